@@ -1,0 +1,69 @@
+"""All that a plugin imports."""
+
+from scenebench.data.base import Dataset, DatasetOptions
+from scenebench.data.vocabulary import Vocabulary
+from scenebench.errors import InputError
+from scenebench.records import Annotations, Description, Modality, Predictions, Sample
+
+from .batch import Batch, Sentences, Truth
+from .boxes import box_centers, box_iou, box_sizes
+from .graph import Graph, nearest_neighbors, take
+from .hooks import Component, Method, Metric, hookimpl
+from .outputs import Captions, Context, Matches, Regions, Targets
+from .search import Search, search_words
+from .stages import (
+    Decoder,
+    Detector,
+    Losses,
+    Pooling,
+    RegionClassifier,
+    RelationEncoder,
+    SceneClassifier,
+    Selector,
+    Setup,
+    Stage,
+)
+from .words import WordEmbedding
+
+__all__ = [
+    "Annotations",
+    "Batch",
+    "Captions",
+    "Component",
+    "Context",
+    "Dataset",
+    "DatasetOptions",
+    "Decoder",
+    "Description",
+    "Detector",
+    "Graph",
+    "InputError",
+    "Losses",
+    "Matches",
+    "Method",
+    "Metric",
+    "Modality",
+    "Pooling",
+    "Predictions",
+    "RegionClassifier",
+    "Regions",
+    "RelationEncoder",
+    "Sample",
+    "SceneClassifier",
+    "Search",
+    "Selector",
+    "Sentences",
+    "Setup",
+    "Stage",
+    "Targets",
+    "Truth",
+    "Vocabulary",
+    "WordEmbedding",
+    "box_centers",
+    "box_iou",
+    "box_sizes",
+    "hookimpl",
+    "nearest_neighbors",
+    "search_words",
+    "take",
+]

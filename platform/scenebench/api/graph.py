@@ -1,0 +1,46 @@
+"""Graphs that link each region to its nearest neighbours."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .boxes import box_centers, box_iou
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """R nodes a scene, each gathering from K neighbours."""
+
+    nodes: Tensor  # (B, R, C)
+    neighbors: Tensor  # (B, R, K) node indices, nearest first
+    mask: Tensor  # (B, R, K) bool, True where the neighbour is real
+    edges: Tensor  # (B, R, K, C) from each neighbour to its node
+
+
+def take(rows: Tensor, index: Tensor) -> Tensor:
+    """Pick from each scene's rows (B, R, C) by its indices (B, ...), giving (B, ..., C)."""
+    first = torch.arange(len(rows), device=rows.device) * rows.shape[1]
+    flat = index + first.view(-1, *[1] * (index.ndim - 1))
+    # Unlike `rows[...]`, an embedding sums its gradients in a fixed order on a CPU.
+    return functional.embedding(flat, rows.flatten(0, 1))
+
+
+@torch.no_grad()
+def nearest_neighbors(
+    boxes: Tensor, mask: Tensor, count: int, max_iou: float = 0.5
+) -> tuple[Tensor, Tensor]:
+    """Indices and mask (B, R, min(count, R)) of the real regions with the nearest centres.
+
+    A box that overlaps a region by `max_iou` or more is the same object, not a neighbour.
+    """
+    centers = box_centers(boxes)
+    distances = (centers[:, :, None] - centers[:, None]).square().sum(-1)
+    distinct = box_iou(boxes[:, :, None], boxes[:, None]) < max_iou
+    distinct &= ~torch.eye(boxes.shape[1], dtype=torch.bool, device=boxes.device)
+    allowed = distinct & mask[:, :, None] & mask[:, None]
+    nearest = distances.masked_fill(~allowed, torch.inf).topk(
+        min(count, boxes.shape[1]), largest=False
+    )
+    return nearest.indices, nearest.values.isfinite()

@@ -1,0 +1,63 @@
+"""The contract of a data set."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from scenebench.records import Annotations, Modality, Report, Sample, Task, silent
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetOptions:
+    """The keys under `dataset` that every data set has."""
+
+    root: Path | None = None
+    split: str = "val"  # the one scored; `holdout` is a fixed slice taken out of train
+
+
+class Dataset(ABC):
+    """Scenes with their annotations, built from a subclass of `DatasetOptions`.
+
+    Building one reads nothing. It never writes under its root, and it can be pickled.
+    """
+
+    task: Task
+    modality: Modality
+    classes: tuple[str, ...] = ()  # of regions
+    scene_classes: tuple[str, ...] = ()
+    point_features: int | None = None  # width of `Sample.point_features`; None without points
+
+    @abstractmethod
+    def annotations(self, split: str) -> Mapping[str, Annotations]:
+        """The scenes of a published split by id, in file order. Reads no points or pixels."""
+
+    @abstractmethod
+    def prepare(self, scenes: Mapping[str, Annotations], report: Report = silent) -> str:
+        """Check and cache the inputs of these scenes, so that `sample` cannot fail on them.
+
+        Returns a digest of those inputs that changes whenever they do.
+        """
+
+    @abstractmethod
+    def sample(
+        self, scene_id: str, annotations: Annotations, rng: np.random.Generator, *, augment: bool
+    ) -> Sample:
+        """One prepared scene as a model takes it. All randomness comes from `rng`."""
+
+    def is_synthetic(self) -> bool:
+        return False
+
+    def is_official(self, split: str, scenes: Mapping[str, Annotations]) -> bool:
+        """Whether `scenes` is the whole of the split that papers report on."""
+        return False
+
+    def place(self, scene_id: str) -> str:
+        """Scenes of one place, such as two scans of a room, are held out together."""
+        return scene_id
+
+    def name_classes(self, names: Sequence[str]) -> Sequence[int] | None:
+        """The class of each `Description.name`, if the data set has a table for it."""
+        return None

@@ -1,0 +1,48 @@
+"""The words that a decoder can write."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+MARKERS = ("pad_", "unk", "sos", "eos")
+MAX_WORDS = 30  # references are cut here for training, as in the papers
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    PAD: ClassVar[int] = 0
+    UNK: ClassVar[int] = 1
+    SOS: ClassVar[int] = 2
+    EOS: ClassVar[int] = 3
+
+    words: tuple[str, ...]  # the four markers first
+    width: int = 300  # of a word's vector
+    vectors: NDArray[np.float32] | None = None  # (V, width) GloVe's; None where they are learned
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        # A caption that spells out a marker must not end or pad itself.
+        return {word: i for i, word in enumerate(self.words) if i >= len(MARKERS)}
+
+    def id(self, word: str) -> int:
+        return self._ids.get(word, self.UNK)
+
+    def encode(self, tokens: Sequence[str]) -> list[int]:
+        return [*map(self.id, tokens[:MAX_WORDS]), self.EOS]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return " ".join(self.words[i] for i in ids if i not in (self.PAD, self.SOS, self.EOS))
+
+
+def count_words(captions: Iterable[Sequence[str]], min_count: int = 1) -> list[str]:
+    """The words of training captions by falling count; on a tie, the first seen."""
+    counts = Counter(word for tokens in captions for word in tokens[:MAX_WORDS])
+    return [w for w, count in counts.most_common() if count >= min_count and w not in MARKERS]

@@ -1,0 +1,23 @@
+"""Plain records that data sets, the engine, the metrics and the store exchange. No torch."""
+
+from .annotations import Annotations, Description, Sample, fingerprint
+from .predictions import Predictions
+from .progress import Progress, Report, silent
+from .results import ProtocolResult, Score
+from .tasks import Modality, Setting, Task
+
+__all__ = [
+    "Annotations",
+    "Description",
+    "Modality",
+    "Predictions",
+    "Progress",
+    "ProtocolResult",
+    "Report",
+    "Sample",
+    "Score",
+    "Setting",
+    "Task",
+    "fingerprint",
+    "silent",
+]

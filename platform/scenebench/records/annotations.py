@@ -1,0 +1,56 @@
+"""What a data set knows of one scene: a scan or an image."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """One reference caption of one region."""
+
+    region: int  # row of `Annotations.boxes`
+    name: str  # the object's name, with underscores for spaces; may be empty
+    text: str  # as written
+    tokens: tuple[str, ...]  # as the data set gives them: untruncated, without sos and eos
+
+
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    """The G annotated regions of a scene, described or not."""
+
+    boxes: NDArray[np.float64]  # (G, 6) in metres, z up, or (G, 4) in pixels; low, high corner
+    classes: NDArray[np.int64]  # (G,) index into the data set's `classes`
+    region_ids: tuple[str, ...]  # (G,) the data set's own ids
+    descriptions: tuple[Description, ...]  # in file order
+    scene_class: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One scene as a model takes it. Boxes follow whatever augmentation moved the input."""
+
+    id: str
+    annotations: Annotations
+    points: NDArray[np.float32] | None = None  # (N, 3) metres, z up
+    point_features: NDArray[np.float32] | None = None  # (N, F)
+    point_regions: NDArray[np.int64] | None = None  # (N,) row of `boxes`, or -1
+    pixels: NDArray[np.uint8] | None = None  # (H, W, 3) RGB
+
+
+def fingerprint(scenes: Mapping[str, Annotations]) -> str:
+    """Identify annotations by content, whatever their files' place, order or encoding."""
+    digest = hashlib.sha256()
+    for scene_id, scene in sorted(scenes.items()):
+        # To the millimetre, so that an import of raw scans equals the published boxes.
+        boxes = np.rint(scene.boxes * 1000).astype(np.int64).tolist()
+        regions = sorted(zip(scene.region_ids, scene.classes.tolist(), boxes, strict=True))
+        captions = sorted(
+            (scene.region_ids[d.region], d.text, d.tokens) for d in scene.descriptions
+        )
+        digest.update(json.dumps([scene_id, scene.scene_class, regions, captions]).encode())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,8 @@
+"""The names by which runs are told apart."""
+
+from typing import Literal
+
+Modality = Literal["scan", "image"]
+Task = Literal["scan-captioning", "image-captioning", "scene-recognition"]
+# What the model was shown at prediction time. Only runs of one setting are ranked together.
+Setting = Literal["detected", "annotated-boxes", "layout", "annotated-captions"]

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+# Tests share the caches, since METEOR's tables take a while to index.
+os.environ.setdefault("SCENEBENCH_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Give each test a store of its own, never the user's."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("SCENEBENCH_HOME", str(folder))
+    monkeypatch.delenv("SCENEBENCH_DATABASE_URL", raising=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("SCENEBENCH_TEST_DATA")
+    if not folder:
+        pytest.skip("needs real data: set SCENEBENCH_TEST_DATA")
+    return Path(folder).absolute()
