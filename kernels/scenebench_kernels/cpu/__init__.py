@@ -1,0 +1,1 @@
+"""Numba kernels. They check nothing: the public functions do."""

@@ -1,0 +1,1 @@
+"""Triton kernels. They check nothing: the public functions do."""
