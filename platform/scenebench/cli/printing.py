@@ -1,0 +1,139 @@
+"""How runs and their scores are printed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from .terminal import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from scenebench.records import ProtocolResult, Score
+    from scenebench.store import Group, Run, Spread
+
+
+def run_json(run: Run) -> dict[str, Any]:
+    """The line that `--json` prints for a run."""
+    return {
+        "run": run.id,
+        "status": run.status,
+        "task": run.task,
+        "name": run.name,
+        "group": run.group,
+        "seed": run.seed,
+        "method": run.method,
+        "origin": run.origin,
+        "dataset": run.dataset,
+        "split": run.split,
+        "setting": run.setting,
+        "synthetic": run.synthetic,
+        "official": run.official,
+        "error": run.error,
+        "metrics": [
+            {"protocol": protocol, **asdict(score)}
+            for protocol, scores in run.scores.items()
+            for score in scores
+        ],
+    }
+
+
+def print_outcome(runs: Sequence[Run], *, as_json: bool) -> None:
+    """Print a run or a group that has just ended, and say how to open the board."""
+    from scenebench.store import grouped, open_store
+
+    if as_json:
+        for run in runs:
+            print_json(run_json(run))
+        return
+    (group,) = grouped(runs)
+    if not group.finished:
+        return
+    with open_store() as store:
+        results = store.results(group.finished[0].id)
+    if len(runs) > 1:
+        print_group(group)
+    else:
+        print_run(runs[0])
+    print_notes(results)
+    warn("\nSee it ranked with the others: platform leaderboard")
+
+
+def print_run(run: Run) -> None:
+    """What the run is, then its scores with their intervals."""
+    say(f"Run {_title(run.id, run)}: {run.status}")
+    say(_subject(run))
+    if run.scores:
+        say("\nScores times 100, with 95% intervals:")
+        _print_scores(
+            {
+                protocol: {score.name: format_score(score) for score in scores}
+                for protocol, scores in run.scores.items()
+            }
+        )
+
+
+def print_group(group: Group) -> None:
+    """The group's runs, then the mean and spread of their scores."""
+    first = group.runs[0]
+    say(f"Group {_title(group.id, first)}")
+    say(_subject(first) + "\n")
+    rows = ([run.id, str(run.seed), run.status] for run in group.runs)
+    print_table(["run", "seed", "status"], rows, right={1})
+    if finished := group.finished:
+        say(f"\nScores times 100, mean ± standard deviation of {len(finished)} finished:")
+        _print_scores(
+            {
+                protocol: {name: format_spread(s) for name, s in group.spreads(protocol).items()}
+                for protocol in finished[0].scores
+            }
+        )
+
+
+def print_notes(results: Sequence[ProtocolResult]) -> None:
+    """Each note once, with the protocols that it concerns unless it concerns all."""
+    concerned = defaultdict(list)
+    for result in results:
+        for note in result.notes:
+            concerned[note].append(result.protocol)
+    if concerned:
+        say()
+    for note, protocols in concerned.items():
+        scope = "" if len(protocols) == len(results) else f" ({', '.join(protocols)})"
+        say(f"Note{scope}: {note}")
+
+
+def format_score(score: Score) -> str:
+    if score.low is None or score.high is None:
+        return f"{score.value:5.1f}"
+    return f"{score.value:5.1f} [{score.low:.1f}, {score.high:.1f}]"
+
+
+def format_spread(spread: Spread) -> str:
+    return f"{spread.mean:5.1f}" + (
+        "" if spread.deviation is None else f" ± {spread.deviation:.1f}"
+    )
+
+
+def _title(identifier: str, run: Run) -> str:
+    return f"{identifier} ({run.name})" if run.name else identifier
+
+
+def _subject(run: Run) -> str:
+    facts = ", ".join([f"{run.setting} setting", *run.marks])
+    return f"{run.method} on {run.dataset} {run.split}: {facts}"
+
+
+def _print_scores(cells: Mapping[str, Mapping[str, str]]) -> None:
+    """A row per protocol and metric, and a column per IoU threshold, which fits 80 columns."""
+    rows: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for protocol, named in cells.items():
+        for name, cell in named.items():
+            metric, at, threshold = name.partition("@")
+            rows[protocol, metric][at + threshold or "score"] = cell
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    print_table(
+        ["protocol", "metric", *columns],
+        ([*key, *(row.get(column, "") for column in columns)] for key, row in rows.items()),
+    )

@@ -1,0 +1,26 @@
+"""The record of runs, in SQLite or PostgreSQL. No torch."""
+
+from .database import open_store, read_store
+from .groups import Group, Spread, grouped
+from .reader import Reader
+from .records import Cohort, Details, NewRun, Origin, Run, Status, Usage, run_folder
+from .writer import Store, check_name
+
+__all__ = [
+    "Cohort",
+    "Details",
+    "Group",
+    "NewRun",
+    "Origin",
+    "Reader",
+    "Run",
+    "Spread",
+    "Status",
+    "Store",
+    "Usage",
+    "check_name",
+    "grouped",
+    "open_store",
+    "read_store",
+    "run_folder",
+]

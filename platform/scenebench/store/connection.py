@@ -1,0 +1,67 @@
+"""Reaching the database, and naming it without its password."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from scenebench.errors import InputError
+from scenebench.paths import home
+
+_VARIABLE = "SCENEBENCH_DATABASE_URL"
+
+
+class Database:
+    """The database that the environment names: PostgreSQL, or else SQLite in `paths.home()`."""
+
+    def __init__(self, *, read_only: bool) -> None:
+        self.file: Path | None = None
+        if address := os.environ.get(_VARIABLE, "").strip():
+            url = _postgresql_url(address)
+            # The query may hold a password too.
+            public = url.set(drivername="postgresql", query={})
+            self.location = public.render_as_string(hide_password=True)
+            self.engine = create_engine(
+                url,
+                connect_args={} if "connect_timeout" in url.query else {"connect_timeout": 5},
+                execution_options={"postgresql_readonly": read_only},
+                pool_pre_ping=True,
+            )
+        else:
+            self.file = home() / "store.sqlite"
+            self.location = str(self.file)
+            # SQLite's default journal stays: WAL is unsafe on the network disks of many labs.
+            url = URL.create("sqlite", database=self.location)
+            self.engine = create_engine(url, connect_args={"timeout": 60})
+            pragma = "PRAGMA query_only = ON" if read_only else "PRAGMA foreign_keys = ON"
+            event.listen(self.engine, "connect", lambda sqlite, _: sqlite.execute(pragma))
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        try:
+            with self.engine.begin() as connection:
+                yield connection
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0].rstrip(".")
+            remedy = "the disk, or set SCENEBENCH_HOME" if self.file else f"{_VARIABLE}"
+            raise InputError(
+                f"The store at {self.location} cannot be used: {cause}. Check {remedy}."
+            ) from None
+
+
+def _postgresql_url(address: str) -> URL:
+    # Never echo the address: where it cannot be parsed, the password could be any part of it.
+    refusal = InputError(
+        f"{_VARIABLE} is not a PostgreSQL address. Write postgresql://USER:PASSWORD@HOST/DATABASE, "
+        "with %40 for an @ in the password, or unset it to use SQLite."
+    )
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        raise refusal from None
+    if url.get_backend_name() not in ("postgresql", "postgres") or address.count("@") > 1:
+        raise refusal
+    return url.set(drivername="postgresql+psycopg")

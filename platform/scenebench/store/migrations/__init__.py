@@ -1,0 +1,1 @@
+"""Alembic's scripts. Revisions are numbered from 1."""

@@ -1,0 +1,175 @@
+"""Queries. Each takes a fixed number of statements, however many runs there are."""
+
+import io
+from collections import defaultdict
+from dataclasses import fields
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Row, Select, Table, and_, func, or_, select, true
+
+from scenebench.errors import InputError
+from scenebench.records import Progress, ProtocolResult, Score
+
+from . import tables
+from .connection import Database
+from .groups import Group, grouped
+from .records import Cohort, Details, Run
+from .tables import runs, scores
+
+STALE_AFTER = timedelta(seconds=45)
+UNDER_WAY = ("queued", "running")
+_COLUMNS = [field.name for field in fields(Run) if field.name != "scores"]
+
+
+class Reader:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.location = database.location  # safe to show
+
+    def count(self) -> int:
+        return int(self._rows(select(func.count()).select_from(runs))[0][0])
+
+    def runs(self, *, limit: int | None = None, protocol: str | None = None) -> list[Run]:
+        """Runs, oldest first: all, or the newest `limit` and the rest of their groups.
+
+        With `protocol`, only its scores are read.
+        """
+        if limit is None:
+            return self._runs(true(), protocol)
+        newest = self._rows(select(runs.c.number).order_by(runs.c.number.desc()).limit(limit))
+        if not newest:
+            return []
+        recent = runs.c.number >= newest[-1].number
+        groups = select(runs.c.group).where(recent).correlate(None)
+        return self._runs(or_(recent, runs.c.group.in_(groups)), protocol)
+
+    def find_group(self, reference: str) -> Group:
+        """The group or the single run that an id, a name or a unique prefix of an id names."""
+        if not reference or not reference.isprintable():
+            raise InputError(f"{reference!r} is not a run. `platform runs` lists them.")
+        if found := self._runs(runs.c.id == reference):
+            return Group(reference, tuple(found))
+        matches = grouped(self._runs(runs.c.group == reference))
+        if not matches:
+            named = grouped(self._runs(runs.c.name == reference))
+            # A run that was tried again under the same name replaces its failures.
+            alive = ("finished", *UNDER_WAY)
+            matches = [group for group in named if any(run.status in alive for run in group.runs)]
+            matches = matches or named[-1:]
+        if not matches:
+            singles = self._runs(runs.c.id.startswith(reference, autoescape=True))
+            matches = [Group(run.id, (run,)) for run in singles]
+            matches += grouped(self._runs(runs.c.group.startswith(reference, autoescape=True)))
+        if not matches:
+            raise InputError(
+                f"No run in {self.location} has the id or name {reference!r}. "
+                "`platform runs` lists them."
+            )
+        if len(matches) > 1:
+            ids = ", ".join(group.id for group in matches[-5:])
+            raise InputError(
+                f"{reference!r} matches {len(matches)} runs. Give an id; the newest are {ids}."
+            )
+        return matches[0]
+
+    def find(self, reference: str) -> Run:
+        """As `find_group`, where only one run will do."""
+        members = self.find_group(reference).runs
+        if len(members) > 1:
+            ids = ", ".join(f"{run.id} (seed {run.seed})" for run in members)
+            raise InputError(f"{reference!r} is a group of seeds. Give one of its runs: {ids}.")
+        return members[0]
+
+    def details(self, run_id: str) -> Details:
+        (row,) = self._rows(_rows_of(tables.details, run_id))
+        return Details(
+            spec=row.spec,
+            provenance=row.provenance,
+            notes=tuple(row.notes),
+            training_ids=frozenset(row.training_ids),
+        )
+
+    def curves(self, run_id: str) -> list[Progress]:
+        """The points of the learning curves, by phase and step."""
+        query = _rows_of(tables.curves, run_id).order_by(tables.curves.c.phase, "step")
+        return [Progress(row.phase, row.step, row.steps, row.losses) for row in self._rows(query)]
+
+    def results(self, run_id: str) -> tuple[ProtocolResult, ...]:
+        """The results as they were stored, per-item scores included. Empty unless finished."""
+        rows = self._rows(_rows_of(tables.results, run_id).order_by("position"))
+        by_protocol = self.find(run_id).scores
+        return tuple(
+            ProtocolResult(
+                row.protocol,
+                by_protocol.get(row.protocol, ()),
+                tuple(row.notes),
+                dict(np.load(io.BytesIO(row.arrays), allow_pickle=False)),
+            )
+            for row in rows
+        )
+
+    def cohorts(self) -> list[Cohort]:
+        """The cohorts that have a finished run, the one with the newest run first."""
+        key = runs.c.task, runs.c.evaluation_fingerprint, runs.c.setting
+        query = select(*key, func.min(runs.c.dataset), func.min(runs.c.split))
+        query = query.where(runs.c.status == "finished").group_by(*key)
+        return [Cohort(*row) for row in self._rows(query.order_by(func.max(runs.c.number).desc()))]
+
+    def protocols(self, cohort: Cohort) -> list[str]:
+        """The protocols that the cohort's runs were scored under, the default first."""
+        results = tables.results
+        query = select(results.c.protocol).join(runs).where(_in(cohort)).group_by("protocol")
+        query = query.order_by(func.max(results.c.position), "protocol")
+        return [row.protocol for row in self._rows(query)]
+
+    def ranked(self, cohort: Cohort, protocol: str) -> list[Run]:
+        """The cohort's runs that have scores under `protocol`, with those scores alone."""
+        return [run for run in self._runs(_in(cohort), protocol) if run.scores]
+
+    def _rows(self, query: Select[Any]) -> list[Row[Any]]:
+        with self._database.transaction() as connection:
+            return list(connection.execute(query).all())
+
+    def _runs(self, which: ColumnElement[bool], protocol: str | None = None) -> list[Run]:
+        # Runs first: one that was finished by then is sure to have its scores.
+        query = select(runs.c.number, *(runs.c[name] for name in _COLUMNS))
+        rows = self._rows(query.where(which).order_by(runs.c.number))
+        if not rows:
+            return []
+        query = select(scores).where(scores.c.run.in_(select(runs.c.number).where(which)))
+        if protocol is not None:
+            query = query.where(scores.c.protocol == protocol)
+        found: dict[int, dict[str, list[Score]]] = defaultdict(lambda: defaultdict(list))
+        with self._database.transaction() as connection:
+            for number, under, name, _, value, low, high in connection.execute(
+                query.order_by(scores.c.run, scores.c.position)
+            ):
+                found[number][under].append(Score(name, value, low, high))
+        stale = datetime.now(UTC) - STALE_AFTER
+        return [
+            _run(dict(zip(_COLUMNS, values, strict=True)), found[number], stale)
+            for number, *values in rows
+        ]
+
+
+def _run(values: dict[str, Any], found: dict[str, list[Score]], stale: datetime) -> Run:
+    if values["status"] in UNDER_WAY and values["heartbeat"] < stale:
+        values |= {"status": "interrupted", "error": "Its process stopped sending heartbeats."}
+    if values["status"] != "finished":
+        found = {}
+    return Run(**values, scores={protocol: tuple(each) for protocol, each in found.items()})
+
+
+def _rows_of(table: Table, run_id: str) -> Select[Any]:
+    return select(table).join(runs).where(runs.c.id == run_id)
+
+
+def _in(cohort: Cohort) -> ColumnElement[bool]:
+    return and_(
+        runs.c.status == "finished",
+        runs.c.task == cohort.task,
+        runs.c.evaluation_fingerprint == cohort.evaluation_fingerprint,
+        runs.c.setting == cohort.setting,
+    )

@@ -1,0 +1,103 @@
+"""What goes into the store and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from scenebench.paths import home
+from scenebench.records import Score, Setting, Task
+
+Status = Literal["queued", "running", "finished", "failed", "interrupted"]
+Origin = Literal["trained", "evaluated", "scored"]  # the last: scored from a file
+
+
+def run_folder(run_id: str) -> Path:
+    """Where a run's log, checkpoint and `predictions.json` lie."""
+    return home() / "runs" / run_id
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What is known of a run before it starts, and small enough to list."""
+
+    method: str
+    origin: Origin
+    task: Task
+    dataset: str
+    split: str
+    setting: Setting
+    synthetic: bool
+    official: bool  # the scored samples are exactly the published split
+    evaluation_fingerprint: str
+    train_fingerprint: str | None = None
+    name: str | None = None
+    parent: str | None = None  # the id of the run whose weights this one starts from
+    seed: int | None = None
+    parameters: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Details:
+    """The bulky part of a run's record, read for one run at a time."""
+
+    spec: Mapping[str, Any] = field(default_factory=dict)
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    training_ids: frozenset[str] = frozenset()  # inherited ones included
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewRun(Facts, Details):
+    """A run that is about to be stored."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    wall_seconds: float
+    peak_memory: int  # resident bytes of the run's process
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Facts):
+    """A stored run. `Reader.details`, `.results` and `.curves` give the rest of it."""
+
+    id: str
+    group: str | None  # shared by the runs of one `--seeds`
+    status: Status
+    attempt: int  # 0 until it first starts
+    created: datetime
+    heartbeat: datetime
+    phase: str | None
+    step: int | None
+    steps: int | None
+    error: str | None
+    wall_seconds: float | None
+    peak_memory: int | None
+    scores: Mapping[str, tuple[Score, ...]]  # by protocol, the task's default first
+
+    @property
+    def folder(self) -> Path:
+        return run_folder(self.id)
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """What a reader must know before trusting the run's scores."""
+        marks = {
+            "synthetic data": self.synthetic,
+            "unofficial split": not self.official and not self.synthetic,
+            "scored from a file": self.origin == "scored",
+        }
+        return tuple(mark for mark, applies in marks.items() if applies)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Runs that may be ranked together, under one protocol at a time."""
+
+    task: Task
+    evaluation_fingerprint: str
+    setting: Setting
+    dataset: str
+    split: str
