@@ -17,7 +17,7 @@ from torch import Tensor
 LIMIT = 1e18  # on coordinates: past it a squared distance overflows float32
 MAX_POINTS = 2**29  # in a cloud: the kernels address coordinates with 32 bits
 
-BACKENDS = {"numba": ".plain", "triton": ".plain", "torch": ".plain"}
+BACKENDS = {"numba": ".cpu.backend", "triton": ".plain", "torch": ".plain"}
 
 
 class Backend(Protocol):
