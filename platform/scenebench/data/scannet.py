@@ -1,0 +1,119 @@
+"""Finding a scan's files under a root, in the layouts that their publishers use."""
+
+import os
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scenebench.errors import InputError
+
+from .files import map_array, reading
+from .labels import CLASS_OF_NYU40, LABEL_TABLE, read_label_table
+from .raw import ScanFiles, import_scan
+
+MAX_OBJECT_ID = 1_000_000
+
+# ScanNet's download is flat; ScanRefer's and VoteNet's repositories nest it under scannet/.
+_PLACES = ("", "meta_data", "scannet", "scannet/meta_data")
+
+
+class ScanFolder:
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.expanduser(root)).absolute()  # noqa: PTH111 (it never raises)
+        with reading(self.root, "a folder"):
+            if not self.root.is_dir():
+                raise InputError(
+                    f"{self.root}: no such folder. Point dataset.root or --root at the folder "
+                    "that holds the data set."
+                )
+
+    def find(self, name: str) -> Path | None:
+        with reading(self.root / name, "a file"):
+            return next((p for at in _PLACES if (p := self.root / at / name).exists()), None)
+
+    def require(self, name: str, purpose: str) -> Path:
+        if (path := self.find(name)) is None:
+            raise InputError(
+                f"{self.root / name}: no such file. It {purpose}: put it there, or point "
+                "dataset.root or --root at the folder that has it."
+            )
+        return path
+
+    @cached_property
+    def labels(self) -> dict[str, int]:
+        return read_label_table(self.require(LABEL_TABLE, "gives the classes of raw scans"))
+
+    def box_file(self, scan_id: str) -> Path | None:
+        return self.find(f"scannet_data/{scan_id}_aligned_bbox.npy")
+
+    def imported_box_file(self, scan_id: str) -> Path:
+        if raw := self._raw(scan_id):
+            return import_scan(raw, self.labels).boxes
+        other = self.find(f"scannet_data/{scan_id}_bbox.npy")
+        aside = f" ({other.name} will not do: it is unaligned or lacks object ids)" if other else ""
+        raise InputError(
+            f"{self.root}: scan {scan_id} is described but has no boxes. Add "
+            f"scannet_data/{scan_id}_aligned_bbox.npy{aside}, or the raw scan as scans/{scan_id}/."
+        )
+
+    def point_files(self, scan_id: str, *, normals: bool) -> ScanFiles:
+        """The scan's aligned points: published arrays if they serve, else its import."""
+        raw = self._raw(scan_id)
+        if aligned := self.find(f"scannet_data/{scan_id}_aligned_vert.npy"):
+            if not (raw and normals and map_array(aligned).shape[1:] != (9,)):
+                return ScanFiles.at(aligned.parent, scan_id)
+        elif plain := self.find(f"scannet_data/{scan_id}_vert.npy"):
+            # Under this name VoteNet writes aligned points, and ScanRefer unaligned ones with
+            # normals.
+            unaligned = map_array(plain).shape[1:] == (9,)
+            if not unaligned and not (raw and normals):
+                return replace(ScanFiles.at(plain.parent, scan_id), vertices=plain)
+            if not raw:
+                raise InputError(
+                    f"{plain}: with 9 columns these are ScanRefer's unaligned points, in a "
+                    f"different frame from the boxes. Add {scan_id}_aligned_vert.npy beside it."
+                )
+        if not raw:
+            raise InputError(
+                f"{self.root}: scan {scan_id} has no points. Add scannet_data/{scan_id}_aligned_"
+                f"vert.npy or the raw scan as scans/{scan_id}/, or use a layout preset, which "
+                "needs only boxes."
+            )
+        return import_scan(raw, self.labels)
+
+    def _raw(self, scan_id: str) -> Path | None:
+        return self.find(f"scans/{scan_id}")
+
+
+def read_boxes(path: Path) -> tuple[NDArray[np.float64], NDArray[np.int64], tuple[str, ...]]:
+    """The corners, classes and object ids in an `_aligned_bbox.npy`."""
+    rows = np.array(map_array(path), dtype=np.float64)
+    if rows.shape[1:] != (8,):
+        raise InputError(
+            f"{path}: shape {rows.shape}, not 8 columns (centre, size, NYU40 id, object id). "
+            "Use the boxes that ScanRefer's preprocessing writes."
+        )
+
+    def refuse(faulty: NDArray[np.bool_], cause: str) -> None:
+        if faulty.any():
+            raise InputError(f"{path}, row {faulty.argmax()} (from 0): {cause}. Export it again.")
+
+    refuse(~np.isfinite(rows).all(axis=1), "NaN or infinite")
+    centres, sizes, nyu40, ids = rows[:, :3], rows[:, 3:6], rows[:, 6], rows[:, 7]
+    refuse((sizes < 0).any(axis=1), "a negative size")
+    refuse(nyu40 != nyu40.round().clip(0, 40), "the NYU40 id is not a whole number from 0 to 40")
+    refuse(
+        ids != ids.round().clip(0, MAX_OBJECT_ID),
+        f"the object id is not a whole number from 0 to {MAX_OBJECT_ID:,}",
+    )
+    repeated = np.ones(len(ids), dtype=bool)
+    repeated[np.unique(ids, return_index=True)[1]] = False
+    refuse(repeated, "a duplicate of an earlier row's object id")
+    return (
+        np.hstack([centres - sizes / 2, centres + sizes / 2]),
+        CLASS_OF_NYU40[nyu40.astype(np.int64)],
+        tuple(map(str, ids.astype(np.int64).tolist())),
+    )

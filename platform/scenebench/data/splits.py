@@ -1,0 +1,42 @@
+"""The published splits, and `holdout`: a fixed slice of train to choose settings on."""
+
+import hashlib
+from collections.abc import Mapping
+
+from scenebench.errors import InputError
+from scenebench.records import Annotations
+
+from .base import Dataset
+
+HOLDOUT_SHARE = 0.15
+
+
+def load_split(dataset: Dataset, split: str) -> Mapping[str, Annotations]:
+    return _divide(dataset)[1] if split == "holdout" else dataset.annotations(split)
+
+
+def load_training(dataset: Dataset, scored_split: str) -> Mapping[str, Annotations]:
+    """The scenes to train on: train, less the holdout when that is what is scored."""
+    return _divide(dataset)[0] if scored_split == "holdout" else dataset.annotations("train")
+
+
+def _divide(dataset: Dataset) -> tuple[dict[str, Annotations], dict[str, Annotations]]:
+    train = dataset.annotations("train")
+    places = sorted({dataset.place(scene_id) for scene_id in train}, key=_lot)
+    if len(places) < 2:
+        raise InputError(
+            f"A holdout needs two or more places in train, which has {len(places)}. "
+            "Add scenes, or score another split."
+        )
+    # By each place's own lot, so that it stays on its side when other scenes come or go.
+    count = sum(_lot(place) < HOLDOUT_SHARE for place in places)
+    held = set(places[: min(max(count, 1), len(places) - 1)])
+    sides: tuple[dict[str, Annotations], dict[str, Annotations]] = ({}, {})
+    for scene_id, scene in train.items():
+        sides[dataset.place(scene_id) in held][scene_id] = scene
+    return sides
+
+
+def _lot(place: str) -> float:
+    """A number in [0, 1) that depends on the name alone."""
+    return int.from_bytes(hashlib.sha256(place.encode()).digest()[:6]) / 2**48
