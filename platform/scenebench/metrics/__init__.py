@@ -1,0 +1,47 @@
+"""Caption metrics, protocols, statistics and predictions files. No torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = [
+    "PROTOCOLS",
+    "Breakdown",
+    "Change",
+    "Difference",
+    "breakdown",
+    "changes",
+    "choose_protocol",
+    "differences",
+    "evaluate",
+    "read_predictions",
+    "scene_means",
+    "score_captions",
+    "write_predictions",
+    "write_submission",
+]
+
+if TYPE_CHECKING:
+    from .captions import score_captions
+    from .comparison import Change, Difference, changes, differences
+    from .evaluation import PROTOCOLS, choose_protocol, evaluate
+    from .losses import Breakdown, breakdown
+    from .reading import read_predictions
+    from .statistics import scene_means
+    from .writing import write_predictions, write_submission
+else:
+    _MODULES = {
+        "captions": ("score_captions",),
+        "comparison": ("Change", "Difference", "changes", "differences"),
+        "evaluation": ("PROTOCOLS", "choose_protocol", "evaluate"),
+        "losses": ("Breakdown", "breakdown"),
+        "reading": ("read_predictions",),
+        "statistics": ("scene_means",),
+        "writing": ("write_predictions", "write_submission"),
+    }
+
+    def __getattr__(name: str) -> object:
+        # On first use, so that a caller waits only for the libraries that it needs.
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f".{module}", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,75 @@
+"""Writing predictions: whole in the plain format, or as the Scan2Cap benchmark takes them."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from scenebench.paths import replacing
+from scenebench.records import Predictions
+
+from .reading import unmarked
+
+# Whether each of the benchmark's eight corners lies at the high end of x, y and z.
+_CORNERS = np.array(
+    [[1, 1, 1], [1, 0, 1], [0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0], [0, 0, 0], [0, 1, 0]], bool
+)
+
+
+def write_predictions(path: Path, predictions: Mapping[str, Predictions]) -> None:
+    """Save all that the predictions hold. Equal predictions give equal bytes."""
+    _save(path, {scene: _plain(predictions[scene]) for scene in sorted(predictions)})
+
+
+def write_submission(path: Path, predictions: Mapping[str, Predictions]) -> None:
+    """Save the captioned boxes. The benchmark ignores `position`, which `scan2cap` needs."""
+    _save(path, {scene: _submitted(predictions[scene]) for scene in sorted(predictions)})
+
+
+def _plain(scene: Predictions) -> object:
+    regions = []
+    for row, caption in enumerate(scene.captions):
+        if caption is not None and unmarked(caption) != caption:
+            caption = f"sos {caption} eos"  # reading takes one pair of markers off
+        region = {
+            "box": scene.boxes[row].tolist(),
+            "score": float(scene.scores[row]),
+            "caption": caption,
+        }
+        if scene.class_probabilities is not None:
+            region["class_probabilities"] = scene.class_probabilities[row].tolist()
+        if scene.positions is not None:
+            region["position"] = scene.positions[row].tolist()
+        if scene.diagnostics:
+            region["diagnostics"] = {
+                name: scene.diagnostics[name][row].tolist() for name in sorted(scene.diagnostics)
+            }
+        regions.append(region)
+    if scene.scene_probabilities is None:
+        return regions
+    return {"regions": regions, "scene_probabilities": scene.scene_probabilities.tolist()}
+
+
+def _submitted(scene: Predictions) -> object:
+    regions = []
+    for row, caption in enumerate(scene.captions):
+        if caption is None:
+            continue
+        box, score = scene.boxes[row], float(scene.scores[row])
+        region = {
+            "caption": " ".join(["sos", *caption.split(), "eos"]),
+            "box": np.where(_CORNERS, box[3:], box[:3]).tolist(),
+            "obj_prob": [1 - score, score],
+        }
+        if scene.class_probabilities is not None:
+            region["sem_prob"] = scene.class_probabilities[row].tolist()
+        if scene.positions is not None:
+            region["position"] = scene.positions[row].tolist()
+        regions.append(region)
+    return regions
+
+
+def _save(path: Path, scenes: object) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(scenes, separators=(",", ":")) + "\n", encoding="utf-8")
