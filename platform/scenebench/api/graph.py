@@ -18,6 +18,16 @@ class Graph:
     mask: Tensor  # (B, R, K) bool, True where the neighbour is real
     edges: Tensor  # (B, R, K, C) from each neighbour to its node
 
+    def around(self, scene: Tensor, region: Tensor) -> tuple[Tensor, Tensor]:
+        """Items (T, K, C) and their mask for T regions, as in Scan2Cap.
+
+        They are the region itself, then its K - 1 nearest neighbours, each plus its edge.
+        """
+        neighbors = self.nodes[scene[:, None], self.neighbors[scene, region, :-1]]
+        items = [self.nodes[scene, region, None], neighbors + self.edges[scene, region, :-1]]
+        mask = functional.pad(self.mask[scene, region, :-1], (1, 0), value=True)
+        return torch.cat(items, dim=1), mask
+
 
 def take(rows: Tensor, index: Tensor) -> Tensor:
     """Pick from each scene's rows (B, R, C) by its indices (B, ...), giving (B, ..., C)."""

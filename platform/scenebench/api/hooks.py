@@ -40,7 +40,7 @@ class Metric:
 
 
 class Hooks:
-    """Each is called once per process, so load no weights here. A name offered twice is an error."""
+    """Called once per process, so load no weights here. A name offered twice is an error."""
 
     @hookspec
     def scenebench_detectors(self) -> Iterable[Component]:

@@ -12,8 +12,8 @@ from scenebench.data.vocabulary import Vocabulary
 from .outputs import Captions
 
 State = tuple[Tensor, ...]  # each with one row a caption
-# (targets (M,), last words (M,), state) -> (logits (M, V) of the next word, new state)
-Step = Callable[[Tensor, Tensor, State], tuple[Tensor, State]]
+# (last words (M,), state) -> (logits (M, V) of the next word, new state)
+Step = Callable[[Tensor, State], tuple[Tensor, State]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +45,7 @@ def search_words(step: Step, state: State, search: Search) -> Captions:
     for position in range(search.max_words + 1):
         if not len(target):
             break
-        logits, state = step(target, last, state)
+        logits, state = step(last, state)
         scores = _allowed(logits.float().log_softmax(-1), ending=position == search.max_words)
         if search.mode == "sample":
             last = torch.multinomial(scores.softmax(-1), 1)[:, 0]
@@ -75,7 +75,8 @@ def search_words(step: Step, state: State, search: Search) -> Captions:
         log_probabilities[target, beam, position] = best
         running = (last != Vocabulary.EOS).nonzero()[:, 0]
         target, beam, last, row = target[running], beam[running], last[running], row[running]
-        state = tuple(part[row] for part in state)
+        if beams > 1 or len(row) < len(logits):  # else no row has moved
+            state = tuple(part[row] for part in state)
 
     lengths = (words != Vocabulary.PAD).sum(-1).clamp(min=1)
     winner = (totals / lengths**search.length_penalty).argmax(-1)

@@ -36,7 +36,8 @@ class Stage(nn.Module, ABC):
     """Built as `Stage(options, setup)`, which raises `InputError` if the two cannot work."""
 
     modalities: ClassVar[tuple[Modality, ...]] = ("scan", "image")
-    # Words that the stage looks up, which the vocabulary then has even if no caption does.
+    # Words that it gives to a `WordEmbedding`: their GloVe vectors are read even if no caption
+    # uses them.
     words: ClassVar[tuple[str, ...]] = ()
     # An oracle names the annotations it reads in prediction. They fix the run's setting.
     needs: frozenset[Literal["boxes", "classes", "captions"]] = frozenset()
@@ -54,6 +55,8 @@ class Stage(nn.Module, ABC):
 
 
 class Detector(Stage):
+    """A detector that `needs` boxes returns `Truth.boxes` as its regions, in their order."""
+
     # Only regions that score above this reach later stages: the objectness test.
     min_score: float = 0.0
     # A reference trains the region that overlaps its box most, if by more than this.

@@ -1,7 +1,7 @@
 """The words that a decoder can write."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -22,7 +22,7 @@ class Vocabulary:
 
     words: tuple[str, ...]  # the four markers first
     width: int = 300  # of a word's vector
-    vectors: NDArray[np.float32] | None = None  # (V, width) GloVe's; None where they are learned
+    glove: Mapping[str, NDArray[np.float32]] | None = None  # None where vectors are learned
 
     def __len__(self) -> int:
         return len(self.words)

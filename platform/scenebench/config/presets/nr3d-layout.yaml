@@ -1,0 +1,3 @@
+extends: scanrefer-layout
+dataset:
+  name: nr3d

@@ -1,0 +1,3 @@
+extends: scanrefer-rgb
+dataset:
+  name: nr3d

@@ -1,0 +1,167 @@
+"""From a plugin's name, a config and overrides to a `RunSpec`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from scenebench.api import Search
+from scenebench.engine import TrainOptions
+from scenebench.errors import InputError
+from scenebench.registry import STAGE_KINDS, load_registry
+from scenebench.suggestions import suggest
+
+from .layers import Layer, Setting, config_layers, merge, override_layer
+from .spec import STAGE_KEYS, Choice, RunSpec, WordOptions
+from .validation import build_options, convert
+
+SECTIONS: Mapping[str, type[Any]] = {"train": TrainOptions, "words": WordOptions, "search": Search}
+PLAIN_KEYS = ("method", "seed", "metrics", *STAGE_KEYS.values())
+
+
+def resolve(
+    plugin: str, config: str, overrides: Sequence[str] = (), freeze: Sequence[str] = ()
+) -> RunSpec:
+    """`plugin` is a method, or a stage to swap into the config's base method."""
+    registry = load_registry()
+    entry = registry.find_among(["method", *STAGE_KINDS], plugin, "installed method or stage")
+    documents, typed = config_layers(str(config)), override_layer(overrides)
+    if entry.kind == "method":
+        base = plugin
+    elif (base := _value(merge([*documents, typed]), "method", str, None)) is None:
+        raise InputError(f"{config}: no method to put {plugin} into. Add `method: NAME`.")
+
+    layers = [Layer(f"method {base}", registry.find("method", base).component.config, users=False)]
+    for document in documents:
+        by_method = document.by_method()
+        for name in by_method if document.users else ():
+            registry.find("method", name)
+        layers += [document, *([by_method[base]] if base in by_method else [])]
+    notes = []
+    if entry.kind != "method":
+        key = STAGE_KEYS[entry.kind]
+        chain = entry.kind == "relation-encoder"
+        replaced = _value(merge(layers), key, tuple[str, ...], ()) if chain else ()
+        if replaced and key not in typed.values:
+            notes.append(
+                f"{plugin} replaces the whole chain of relation encoders ({', '.join(replaced)}). "
+                f"To place it in the chain: --set {key}=[{replaced[0]},{plugin}]"
+            )
+        layers.append(Layer(plugin, {key: [plugin] if chain else plugin}))
+
+    spec = _build(base, merge([*layers, typed]), typed)
+    names = [stage.name for stage in spec.stages]
+    if entry.kind != "method" and plugin not in names:
+        raise InputError(f"--set leaves {plugin} out of the run. Name it there, or submit {base}.")
+    usual = _chosen(merge(layer for layer in layers if not layer.users))
+    final = _chosen(merge([*layers, typed]))
+    swaps = ["+".join(final[k]) or f"no {k}" for k in STAGE_KINDS if final[k] != usual[k]]
+    return replace(
+        spec,
+        method=f"{base} ({', '.join(swaps)})" if swaps else base,
+        frozen=_frozen(spec.stages, freeze),
+        notes=tuple(notes),
+    )
+
+
+def reopen(stored: Mapping[str, Any], overrides: Sequence[str] = ()) -> RunSpec:
+    """The spec of a trained run, changed only in what does not need training again."""
+    typed = override_layer(overrides)
+    for key, _ in typed.settings():
+        fixed = key.partition(".")[0] in ("method", "seed", "train", "words", *STAGE_KEYS.values())
+        if fixed and key != "train.device":
+            raise InputError(f"--set {key}: the run is already trained. Submit a new run instead.")
+    config = {**stored["config"], "train": {**stored["config"]["train"], "device": "auto"}}
+    spec = _build(config["method"], merge([Layer("the run", config, users=False), typed]), typed)
+    return replace(spec, method=stored["method"])
+
+
+def _build(base: str, settings: dict[str, Setting], typed: Layer) -> RunSpec:
+    registry = load_registry()
+    stages = []
+    for kind, names in _chosen(settings).items():
+        for name in names:
+            if name in (*SECTIONS, *PLAIN_KEYS, "dataset", *(stage.name for stage in stages)):
+                raise InputError(f"The name {name!r} stands for two things in this run. Keep one.")
+            options = registry.find(kind, name).component.options
+            stages.append(Choice(kind, name, build_options(options, name, settings)))
+    _refuse_unknown(settings, stages, typed)
+    metrics = _value(settings, "metrics", tuple[str, ...], ())
+    for name in metrics:
+        registry.find("metric", name)
+    return RunSpec(
+        method=base,
+        base_method=base,
+        seed=_value(settings, "seed", Annotated[int, Field(ge=0, lt=2**31)], 0),
+        dataset=_dataset(settings),
+        stages=tuple(stages),
+        metrics=metrics,
+        **{name: build_options(cls, name, settings) for name, cls in SECTIONS.items()},
+    )
+
+
+def _value(settings: Mapping[str, Setting], key: str, hint: Any, default: Any) -> Any:
+    if key not in settings or settings[key].value is None:
+        return default
+    return convert(key, settings[key], hint)
+
+
+def _chosen(settings: Mapping[str, Setting]) -> dict[str, tuple[str, ...]]:
+    """The names of the stages of each kind."""
+    chosen = {}
+    for kind, key in STAGE_KEYS.items():
+        if kind == "relation-encoder":
+            chosen[kind] = _value(settings, key, tuple[str, ...], ())
+        else:
+            name = _value(settings, key, str, None)
+            chosen[kind] = () if name is None else (name,)
+    return chosen
+
+
+def _dataset(settings: Mapping[str, Setting]) -> Choice:
+    name = _value(settings, "dataset.name", str, None)
+    if name is None:
+        raise InputError("The config names no data set. Add `extends: PRESET` or `dataset.name`.")
+    options = load_registry().find("dataset", name).component.options
+    known = {f"dataset.{field.name}" for field in fields(options)}
+    # When the user changes the data set, a preset's keys for the former one lapse.
+    changed = settings["dataset.name"].layer.users
+    kept = {k: s for k, s in settings.items() if k in known or s.layer.users or not changed}
+    del kept["dataset.name"]
+    return Choice("dataset", name, build_options(options, "dataset", kept))
+
+
+def _refuse_unknown(settings: Mapping[str, Setting], stages: list[Choice], typed: Layer) -> None:
+    """A file may hold options for stages that this run lacks. In `--set` they are a slip."""
+    installed = {e.name: e.component for e in load_registry().entries if e.kind in STAGE_KINDS}
+    used = {"dataset", *SECTIONS, *(stage.name for stage in stages)}
+    for key, setting in settings.items():
+        section, dot, _ = key.partition(".")
+        if key in PLAIN_KEYS or (dot and section in used) or not setting.layer.users:
+            continue
+        place = setting.layer.source
+        if not dot and (section in used or section in installed):
+            if setting.value is None:  # a section whose keys are all commented out
+                continue
+            raise InputError(f"{place}: {key} is a section. Set one of its keys: {key}.KEY.")
+        if section not in installed:
+            sections = {**SECTIONS, **{name: item.options for name, item in installed.items()}}
+            known = [f"{name}.{f.name}" for name, cls in sections.items() for f in fields(cls)]
+            known += [*PLAIN_KEYS, "extends", "dataset.name", "dataset.root", "dataset.split"]
+            known = [k for k in known if k.endswith(f".{key}")] or known
+            raise InputError(f"{place}: unknown key {key!r}. {suggest(key, known)}")
+        if setting.layer is typed:
+            names = ", ".join(stage.name for stage in stages)
+            raise InputError(f"--set {key}: {section} is not among this run's stages ({names}).")
+        build_options(installed[section].options, section, settings)
+
+
+def _frozen(stages: Sequence[Choice], freeze: Sequence[str]) -> tuple[str, ...]:
+    """`--freeze` takes a stage's name or its kind."""
+    aliases = {s.name: {s.name, s.kind, STAGE_KEYS[s.kind].replace("_", "-")} for s in stages}
+    known = {alias for names in aliases.values() for alias in names}
+    asked = {name if name in known else name.replace("_", "-") for name in freeze}
+    if unknown := sorted(asked - known):
+        raise InputError(f"--freeze {unknown[0]}: no such stage. {suggest(unknown[0], known)}")
+    return tuple(name for name, names in aliases.items() if names & asked)

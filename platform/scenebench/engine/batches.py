@@ -1,0 +1,99 @@
+"""Making a `Batch` from samples, and moving it."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from scenebench.api import Batch, Sample, Sentences, Truth, Vocabulary
+
+Value = TypeVar("Value")
+
+
+def collate(samples: Sequence[Sample], vocabulary: Vocabulary) -> Batch:
+    scenes = [sample.annotations for sample in samples]
+    count = max(1, *(len(scene.boxes) for scene in scenes))
+    boxes = np.zeros((len(scenes), count, scenes[0].boxes.shape[1]), np.float32)
+    classes = np.zeros((len(scenes), count), np.int64)
+    for i, scene in enumerate(scenes):
+        boxes[i, : len(scene.boxes)], classes[i, : len(scene.boxes)] = scene.boxes, scene.classes
+    truth = Truth(
+        boxes=torch.from_numpy(boxes),
+        mask=torch.arange(count) < torch.tensor([len(scene.boxes) for scene in scenes])[:, None],
+        classes=torch.from_numpy(classes),
+        sentences=_sentences(samples, vocabulary),
+        point_regions=_stack([sample.point_regions for sample in samples]),
+        scene_classes=torch.tensor(
+            [-1 if s.scene_class is None else s.scene_class for s in scenes]
+        ),
+    )
+    pixels = [torch.tensor(s.pixels).permute(2, 0, 1) for s in samples if s.pixels is not None]
+    return Batch(
+        ids=tuple(sample.id for sample in samples),
+        points=_stack([sample.points for sample in samples]),
+        point_features=_stack([sample.point_features for sample in samples]),
+        pixels=tuple(pixels) or None,
+        truth=truth,
+    )
+
+
+def _stack(arrays: Sequence[NDArray[Any] | None]) -> Tensor | None:
+    present = [array for array in arrays if array is not None]
+    return torch.from_numpy(np.stack(present)) if len(present) == len(arrays) else None
+
+
+def _sentences(samples: Sequence[Sample], vocabulary: Vocabulary) -> Sentences | None:
+    subjects: dict[tuple[int, int], int] = {}
+    captions = [
+        (subjects.setdefault((scene, item.region), len(subjects)), vocabulary.encode(item.tokens))
+        for scene, sample in enumerate(samples)
+        for item in sample.annotations.descriptions
+    ]
+    if not captions:
+        return None
+    captions.sort(key=lambda caption: -len(caption[1]))
+    words = np.full((len(captions), len(captions[0][1])), Vocabulary.PAD, np.int64)
+    for row, (_, ids) in zip(words, captions, strict=True):
+        row[: len(ids)] = ids
+    scene, region = torch.tensor(list(zip(*subjects, strict=True))).clone().unbind()
+    return Sentences(
+        scene=scene,
+        region=region,
+        subject=torch.tensor([subject for subject, _ in captions]),
+        words=torch.from_numpy(words),
+        lengths=tuple(len(ids) for _, ids in captions),
+    )
+
+
+def conceal(batch: Batch, needs: Collection[str]) -> Batch:
+    """Remove every annotation that no oracle stage declared."""
+    if not needs or batch.truth is None:
+        return replace(batch, truth=None)
+    truth = Truth(
+        boxes=batch.truth.boxes,
+        mask=batch.truth.mask,
+        classes=batch.truth.classes if "classes" in needs else None,
+        sentences=batch.truth.sentences if "captions" in needs else None,
+    )
+    return replace(batch, truth=truth)
+
+
+def map_tensors(value: Value, change: Callable[[Tensor], Any]) -> Value:
+    """A copy of one of the API's frozen types with each tensor changed."""
+    result: Any = value
+    if isinstance(value, Tensor):
+        result = change(value)
+    elif isinstance(value, tuple):
+        result = tuple(map_tensors(item, change) for item in value)
+    elif is_dataclass(value) and not isinstance(value, type):
+        parts = {f.name: map_tensors(getattr(value, f.name), change) for f in fields(value)}
+        result = replace(value, **parts)
+    return result  # type: ignore[no-any-return]
+
+
+def to_device(value: Value, device: torch.device) -> Value:
+    return map_tensors(value, lambda tensor: tensor.to(device, non_blocking=device.type == "cuda"))

@@ -1,0 +1,87 @@
+"""Weights on disk: safetensors, with the vocabulary in the header."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch import Tensor
+
+from scenebench.api import InputError, Stage, Vocabulary
+from scenebench.paths import replacing
+
+from .pipeline import Pipeline
+
+FORMAT = 1
+KEPT = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    path: Path
+    weights: Mapping[str, Mapping[str, Tensor]]  # by stage name
+    vocabulary: Vocabulary  # GloVe's vectors are among the weights
+
+    def fits(self, name: str, stage: Stage) -> bool:
+        """Whether it holds this stage with weights of the same shapes. Fitted buffers may vary."""
+        saved = self.weights.get(name)
+        if saved is None or saved.keys() != stage.state_dict().keys():
+            return False
+        weights = stage.named_parameters(remove_duplicate=False)
+        return all(saved[key].shape == weight.shape for key, weight in weights)
+
+    def load_into(self, name: str, stage: Stage) -> None:
+        for key, buffer in stage.named_buffers():
+            if key in self.weights[name]:
+                buffer.resize_(self.weights[name][key].shape)
+        stage.load_state_dict(self.weights[name])
+
+
+def save_checkpoint(pipeline: Pipeline, folder: Path, step: int) -> None:
+    """Write beside the earlier ones, then drop all but the last two."""
+    from safetensors.torch import save_file
+
+    tensors = {
+        # A copy, since safetensors refuses tied weights.
+        f"{name}.{key}": tensor.cpu().contiguous().clone()
+        for name, stage in pipeline.stages.items()
+        for key, tensor in stage.state_dict().items()
+    }
+    header = {
+        "format": FORMAT,
+        "stages": list(pipeline.stages),
+        "words": pipeline.vocabulary.words,
+        "word_width": pipeline.vocabulary.width,
+        "glove": pipeline.vocabulary.glove is not None,
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    with replacing(folder / f"step-{step:09}.safetensors") as partial:
+        save_file(tensors, partial, metadata={"scenebench": json.dumps(header)})
+    for old in _paths(folder)[:-KEPT]:
+        old.unlink()
+
+
+def latest_checkpoint(folder: Path) -> Checkpoint:
+    from safetensors import SafetensorError, safe_open
+
+    if not (paths := _paths(folder)):
+        raise InputError(f"{folder} holds no checkpoint. Name a run that was trained and finished.")
+    try:
+        with safe_open(paths[-1], "pt") as file:
+            header = json.loads(file.metadata()["scenebench"])
+            if header["format"] > FORMAT:
+                raise InputError(f"{paths[-1]} is from a newer release. Upgrade scenebench.")
+            weights: dict[str, dict[str, Tensor]] = {name: {} for name in header["stages"]}
+            for full_key in file.offset_keys():
+                name, _, key = full_key.partition(".")
+                weights[name][key] = file.get_tensor(full_key)
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"{paths[-1]} is damaged ({error}). Train the run again.") from error
+    glove = {} if header["glove"] else None
+    return Checkpoint(
+        paths[-1], weights, Vocabulary(tuple(header["words"]), header["word_width"], glove)
+    )
+
+
+def _paths(folder: Path) -> list[Path]:
+    return sorted(folder.glob("step-*.safetensors"))

@@ -1,0 +1,101 @@
+"""The training loop."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import nn
+
+from scenebench.records import Progress, Report, silent
+
+from .batches import to_device
+from .curves import LossLog
+from .frozen import FrozenRegions
+from .loading import Scenes, TrainingSteps
+from .options import TrainOptions, choose_device
+from .pipeline import Pipeline
+
+CURVE_POINTS = 100  # at least, where a run has that many steps
+MAX_UNCHECKED_STEPS = 100
+
+
+def train(
+    pipeline: Pipeline,
+    scenes: Scenes,
+    options: TrainOptions,
+    *,
+    seed: int = 0,
+    report: Report = silent,
+    save: Callable[[int], object] | None = None,
+    cached: FrozenRegions | None = None,
+) -> None:
+    """Train in place. `save` is called with the steps done, every `checkpoint_minutes`."""
+    device = choose_device(options.device)
+    pipeline.to(device).train()
+    weights = [weight for weight in pipeline.parameters() if weight.requires_grad]
+    if not weights:
+        return
+    steps = TrainingSteps(scenes, pipeline.vocabulary, options, seed, cached and cached.views)
+    optimizer = torch.optim.Adam(
+        weights,
+        weight_decay=options.weight_decay,
+        decoupled_weight_decay=options.optimizer == "adamw",
+        fused=True,
+    )
+    if options.compile:
+        for stage in pipeline.stages.values():
+            stage.compile()
+    halved = options.bfloat16 and device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+    log, saved, total = LossLog(), time.monotonic(), len(steps)
+    interval = min(max(1, total // CURVE_POINTS), MAX_UNCHECKED_STEPS)
+
+    torch.manual_seed(seed)
+    with _reproducible(device):
+        for done, step in enumerate(steps.load(device), start=1):
+            for stage in pipeline.stages.values():
+                stage.advance((done - 1) / total)
+            optimizer.param_groups[0]["lr"] = options.rate(done - 1, total)
+            regions = cached and to_device(cached.regions(step.batch.ids, step.view), device)
+            with torch.autocast(device.type, torch.bfloat16, enabled=halved):
+                losses = pipeline.losses(step.batch, regions)
+            loss = sum(losses.values(), start=torch.zeros((), device=device))
+            if loss.requires_grad:  # not when the batch has nothing for the trained stages
+                log.add(done, losses, _update(optimizer, weights, loss, options.clip_norm))
+
+            checked = done % interval == 0 or done == total
+            report(Progress("training", done, total, log.flush() if checked else {}))
+            if save and checked and time.monotonic() - saved > 60 * options.checkpoint_minutes:
+                save(done)
+                saved = time.monotonic()
+
+
+def _update(
+    optimizer: torch.optim.Adam,
+    weights: list[nn.Parameter],
+    loss: torch.Tensor,
+    clip_norm: float | None,
+) -> torch.Tensor:
+    """Take one step, and return the gradient's norm."""
+    torch.autograd.backward(loss)
+    norm = nn.utils.get_total_norm([w.grad for w in weights if w.grad is not None])
+    if clip_norm is not None:
+        nn.utils.clip_grads_with_norm_(weights, clip_norm, norm)
+    # The flag by which GradScaler has a fused optimiser skip a step on the device. The weights
+    # stay finite, so no kernel trips over them before the log names the loss.
+    vars(optimizer)["found_inf"] = (~norm.isfinite()).float()
+    optimizer.step()
+    optimizer.zero_grad()
+    return norm
+
+
+@contextmanager
+def _reproducible(device: torch.device) -> Iterator[None]:
+    """On a CPU, have threads sum the gradients of indexing in a fixed order."""
+    before = torch.get_deterministic_debug_mode()
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    torch.set_deterministic_debug_mode("warn" if device.type == "cpu" else before)
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(before)

@@ -1,0 +1,171 @@
+"""All that can be checked or known about a run before it is scheduled."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scenebench.api import Annotations, Dataset, Detector, InputError, Stage, Vocabulary
+from scenebench.config import RunSpec
+from scenebench.data.splits import load_split, load_training
+from scenebench.engine import Pipeline, choose_device, latest_checkpoint
+from scenebench.records import Report, Setting, Task, fingerprint, silent
+from scenebench.registry import load_registry
+
+from .weights import CHECKPOINTS, assemble, choose_vocabulary, inheritance
+
+
+@dataclass(frozen=True)
+class Parent:
+    """A finished run whose weights are used."""
+
+    id: str
+    folder: Path
+    training_ids: frozenset[str]
+    spec: Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Plan:
+    spec: RunSpec
+    task: Task
+    dataset: str
+    split: str
+    setting: Setting
+    synthetic: bool
+    official: bool
+    train_fingerprint: str | None  # None where nothing is trained
+    evaluation_fingerprint: str
+    training_ids: frozenset[str]  # with those of every run that it starts from
+    parameters: int
+    word_vectors: str | None
+    plugins: dict[str, dict[str, str]]
+    notes: tuple[str, ...]
+    vocabulary: Vocabulary
+    parent: Parent | None
+    inherited: tuple[str, ...]  # the stages that start from the parent's weights
+
+
+def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = silent) -> Plan:
+    dataset = open_dataset(spec)
+    training = load_training(dataset, spec.dataset.options.split)
+    scored = _scored(spec, dataset, parent, training)
+    checkpoint = parent and latest_checkpoint(parent.folder / CHECKPOINTS)
+    vocabulary = choose_vocabulary(spec, dataset, training, checkpoint)
+    pipeline = assemble(spec, dataset, vocabulary)
+    inherited, notes = inheritance(pipeline, checkpoint)
+    if parent and not inherited:
+        raise InputError(
+            f"--from {parent.id}: none of its stages fits this run. {' '.join(notes)} "
+            "Use the options that it was trained with."
+        )
+    for name in spec.frozen:
+        if name not in inherited and pipeline.stages[name].state_dict():
+            raise InputError(
+                f"--freeze {name}: it would stay untrained. Add --from RUN, naming a run "
+                f"that trained {name} with the same options."
+            )
+    learning = [stage for name, stage in pipeline.stages.items() if name not in spec.frozen]
+    if not any(stage.state_dict() or type(stage).fit is not Stage.fit for stage in learning):
+        raise InputError("No stage is left to train. To score a trained run: platform evaluate RUN")
+    for name, stage in pipeline.stages.items():
+        detects = isinstance(stage, Detector) and not stage.needs
+        if detects and name not in inherited and len(pipeline.stages) > 1:
+            notes.append(
+                f"The detector {name} starts untrained. For the papers' results, train it alone "
+                "first and pass that run with --from."
+            )
+    train_fingerprint = data_fingerprint(dataset, training, report)
+    dataset.prepare(scored, report)
+    return _plan(
+        spec, dataset, scored, pipeline, parent, inherited, notes, training, train_fingerprint
+    )
+
+
+def plan_evaluation(spec: RunSpec, parent: Parent, report: Report = silent) -> Plan:
+    dataset = open_dataset(spec)
+    scored = _scored(spec, dataset, parent, ())
+    checkpoint = latest_checkpoint(parent.folder / CHECKPOINTS)
+    pipeline = assemble(spec, dataset, checkpoint.vocabulary)
+    inherited, _ = inheritance(pipeline, checkpoint)
+    if unfit := [name for name in pipeline.stages if name not in inherited]:
+        raise InputError(
+            f"The weights of run {parent.id} do not fit {' and '.join(unfit)} with these options "
+            "or inputs. Use those that it was trained with."
+        )
+    dataset.prepare(scored, report)
+    return _plan(spec, dataset, scored, pipeline, parent, inherited, [], (), None)
+
+
+def open_dataset(spec: RunSpec) -> Dataset:
+    build: type[Any] = load_registry().find("dataset", spec.dataset.name).component.build
+    dataset: Dataset = build(spec.dataset.options)
+    return dataset
+
+
+def data_fingerprint(dataset: Dataset, scenes: Mapping[str, Annotations], report: Report) -> str:
+    """Prepare the scenes, and identify their annotations and inputs together."""
+    content = fingerprint(scenes) + dataset.prepare(scenes, report)
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def _scored(
+    spec: RunSpec, dataset: Dataset, parent: Parent | None, training: Collection[str]
+) -> Mapping[str, Annotations]:
+    split = spec.dataset.options.split
+    scenes = load_split(dataset, split)
+    learners = {"this run trains": training}
+    if parent:
+        learners[f"run {parent.id} was trained"] = parent.training_ids
+    for who, ids in learners.items():
+        if seen := sorted(scenes.keys() & ids):
+            raise InputError(
+                f"Cannot score {split}: {who} on {len(seen)} of its {len(scenes)} scenes, such as "
+                f"{seen[0]}. Score a split that holds no training scene."
+            )
+    return scenes
+
+
+def _plan(
+    spec: RunSpec,
+    dataset: Dataset,
+    scored: Mapping[str, Annotations],
+    pipeline: Pipeline,
+    parent: Parent | None,
+    inherited: tuple[str, ...],
+    notes: list[str],
+    training: Collection[str],
+    train_fingerprint: str | None,
+) -> Plan:
+    choose_device(spec.train.device)
+    registry = load_registry()
+    entries = [registry.find(choice.kind, choice.name) for choice in (spec.dataset, *spec.stages)]
+    for name in spec.metrics:
+        entries.append(registry.find("metric", name))
+        if (task := entries[-1].component.task) != dataset.task:
+            raise InputError(f"metrics: {name} is for {task}, and this run is {dataset.task}.")
+    split = spec.dataset.options.split
+    vectors = "learned" if pipeline.vocabulary.glove is None else "glove"
+    return Plan(
+        spec=spec,
+        task=dataset.task,
+        dataset=spec.dataset.name,
+        split=split,
+        setting=pipeline.setting,
+        synthetic=dataset.is_synthetic(),
+        official=dataset.is_official(split, scored),
+        train_fingerprint=train_fingerprint,
+        evaluation_fingerprint=fingerprint(scored),
+        training_ids=frozenset(training) | (parent.training_ids if parent else frozenset()),
+        parameters=sum(weight.numel() for weight in pipeline.parameters()),
+        word_vectors=vectors if any(stage.kind == "decoder" for stage in spec.stages) else None,
+        plugins={
+            e.name: {"package": e.package, "version": e.version, "source": e.source_hash()}
+            for e in entries
+        },
+        notes=(*spec.notes, *notes),
+        vocabulary=pipeline.vocabulary,
+        parent=parent,
+        inherited=inherited,
+    )

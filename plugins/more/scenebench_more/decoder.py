@@ -1,0 +1,112 @@
+"""Two GRUs with attention between them (MORE, Eqs. 10-12)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pack_padded_sequence
+
+from scenebench.api import (
+    Batch,
+    Captions,
+    Context,
+    Decoder,
+    Losses,
+    Matches,
+    Search,
+    Setup,
+    Vocabulary,
+    WordEmbedding,
+    search_words,
+)
+
+from .attention import masked_softmax
+from .projections import Blocks
+
+State = tuple[Tensor, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecoderOptions:
+    width: int = 512  # of both GRUs
+    input_width: int = 300  # each GRU's concatenated input is first projected to this
+    attention_width: int = 512
+    state_dropout: float = 0.5  # on both states, carried into the recurrence as released
+    dropout: float = 0.0  # on words, the target's feature and the classifier's input
+    label_smoothing: float = 0.0
+
+    def __post_init__(self) -> None:
+        if min(self.width, self.input_width, self.attention_width) < 1:
+            raise ValueError("widths must be at least 1")
+        if not all(0 <= p < 1 for p in (self.state_dropout, self.dropout, self.label_smoothing)):
+            raise ValueError("dropouts and label_smoothing must be from 0 to below 1")
+
+
+class AttentionDecoder(Decoder):
+    def __init__(self, options: DecoderOptions, setup: Setup) -> None:
+        super().__init__()
+        width, narrow, keys = options.width, options.input_width, options.attention_width
+        self.width, self.label_smoothing = width, options.label_smoothing
+        self.embed = WordEmbedding(setup.vocabulary)
+        self.into_1 = Blocks([setup.vocabulary.width, width, setup.region_width], narrow, bias=True)
+        self.gru_1 = nn.GRUCell(narrow, width)
+        self.w_10 = nn.Linear(width, keys, bias=False)
+        self.w_11 = nn.Linear(setup.context_width, keys, bias=False)
+        self.w_gamma = nn.Linear(keys, 1, bias=False)
+        self.into_2 = nn.Linear(setup.context_width + width, narrow)
+        self.gru_2 = nn.GRUCell(narrow, width)
+        self.classify = nn.Linear(width, len(setup.vocabulary))
+        self.drop_state, self.drop = nn.Dropout(options.state_dropout), nn.Dropout(options.dropout)
+
+    def begin(self, context: Context) -> State:
+        """Both zero states, then what is projected once a target and not once a word."""
+        x = self.into_1.part(2, self.drop(context.features))
+        h = x.new_zeros(len(x), self.width)
+        return h, h, x, self.w_11(context.items), context.items, context.mask
+
+    def step(self, word: Tensor, state: State) -> State:
+        """Read one projected word a caption."""
+        h_1, h_2, x, keys, items, mask = state
+        u_1 = (word + self.into_1.part(1, h_2) + x).relu()
+        h_1 = self.drop_state(self.gru_1(u_1, h_1))  # Eq. 10
+        gamma = self.w_gamma((self.w_10(h_1)[:, None] + keys).tanh_())[..., 0]
+        v = (masked_softmax(gamma, mask)[:, None] @ items)[:, 0]  # Eq. 11
+        u_2 = self.into_2(torch.cat([v, h_1], dim=-1)).relu()
+        h_2 = self.drop_state(self.gru_2(u_2, h_2))  # Eq. 12
+        return h_1, h_2, x, keys, items, mask
+
+    def read(self, words: Tensor) -> Tensor:
+        return self.into_1.part(0, self.drop(self.embed(words)))
+
+    def forward(self, batch: Batch, context: Context, search: Search) -> Captions:
+        def next_word(words: Tensor, state: State) -> tuple[Tensor, State]:
+            state = self.step(self.read(words), state)
+            return self.classify(state[1]), state
+
+        return search_words(next_word, self.begin(context), search)
+
+    def losses(self, batch: Batch, context: Context, matches: Matches) -> Losses:
+        """Teacher forcing, on real words alone: a caption leaves the loop where it ends."""
+        previous = functional.pad(matches.words[:, :-1], (1, 0), value=Vocabulary.SOS)
+        wanted = matches.words.where(matches.mask[:, None], Vocabulary.PAD)
+        packed = pack_padded_sequence(
+            torch.stack([previous, wanted], dim=-1), list(matches.lengths), batch_first=True
+        )
+        previous, wanted = packed.data.unbind(-1)
+
+        state = tuple(part.index_select(0, matches.target) for part in self.begin(context))
+        outputs = []
+        for word in self.read(previous).split(packed.batch_sizes.tolist()):  # type: ignore[no-untyped-call]
+            if len(word) < len(state[0]):
+                state = tuple(part[: len(word)] for part in state)
+            state = self.step(word, state)
+            outputs.append(state[1])
+        loss = functional.cross_entropy(
+            self.classify(self.drop(torch.cat(outputs))),
+            wanted,
+            ignore_index=Vocabulary.PAD,
+            reduction="sum",
+            label_smoothing=self.label_smoothing,
+        )
+        return {"caption": loss / (wanted != Vocabulary.PAD).sum().clamp(min=1)}
