@@ -199,8 +199,8 @@ class _Split:
             )
         if protocol.corpus != "ptb" and any(tokens(c) != c for each in taken for c in each):
             notes.append(
-                "Some captions were not written like the references' tokens: they were put in "
-                "lower case, with single spaces and their punctuation treated as the references' is."
+                "Some captions were not tokenised. They were put in lower case with single spaces, "
+                "and attached punctuation was split off, or dropped if the references have none."
             )
         if len(self.objects) == 1:
             notes.append("CIDEr is left out: it is undefined for a single described object.")

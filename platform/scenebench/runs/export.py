@@ -1,0 +1,91 @@
+"""Scores as tables, and a run's predictions as a file to submit."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from scenebench.errors import InputError
+from scenebench.metrics import choose_protocol, read_predictions, write_submission
+from scenebench.store import Group, grouped, open_store
+
+from .finished import finished_group
+from .tables import FORMATS, Cell, Row
+
+
+def export(
+    references: Sequence[str] = (),
+    *,
+    protocol: str | None = None,
+    metrics: Sequence[str] = (),
+    format: str = "markdown",
+) -> str:
+    """A row for each run or group named, or else for every finished one.
+
+    A metric without a threshold, such as `cider`, stands for all of its thresholds.
+    """
+    if format not in FORMATS:
+        raise InputError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    with open_store() as store:
+        named = {group.id: group for group in (finished_group(store, r) for r in references)}
+        groups = list(named.values()) or [g for g in grouped(store.runs()) if g.finished]
+    if not groups:
+        raise InputError(
+            "No run has finished. Make one with `platform submit` or `platform score`."
+        )
+
+    rows = [_row(group, protocol or choose_protocol(group.finished[0].task)) for group in groups]
+    lacking = [row for row in rows if not row.cells]
+    if len(lacking) == len(rows) or (references and lacking):
+        known = ", ".join(lacking[0].run.scores) or "none"
+        raise InputError(
+            f"{lacking[0].id} has no scores under {lacking[0].protocol!r}. Choose one of its "
+            f"protocols: {known}."
+        )
+    rows = [row for row in rows if row.cells]
+    available = list(dict.fromkeys(name for row in rows for name in row.cells))
+    return FORMATS[format](rows, _chosen(metrics, available) or available)
+
+
+def _row(group: Group, protocol: str) -> Row:
+    run, seeds = group.finished[0], len(group.finished)
+    if seeds == 1:
+        cells = {s.name: Cell(s.value, s.low, s.high, None) for s in run.scores.get(protocol, ())}
+    else:
+        spreads = group.spreads(protocol)
+        cells = {name: Cell(s.mean, None, None, s.deviation) for name, s in spreads.items()}
+    return Row(group.id, run, protocol, seeds, cells)
+
+
+def _chosen(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
+    chosen = []
+    for metric in wanted:
+        names = [name for name in available if metric.lower() in (name, name.partition("@")[0])]
+        if not names:
+            raise InputError(
+                f"No chosen run has the metric {metric!r}. Choose from {', '.join(available)}."
+            )
+        chosen += names
+    return list(dict.fromkeys(chosen))
+
+
+def export_predictions(reference: str, target: str | Path) -> Path:
+    """Write a run's captioned boxes in the format that the Scan2Cap benchmark takes."""
+    with open_store() as store:
+        run = store.find(reference)
+    saved = run.folder / "predictions.json"
+    if run.status != "finished":
+        raise InputError(f"{reference!r} is {run.status}. Only a finished run has predictions.")
+    if not saved.is_file():
+        raise InputError(f"{saved}: no such file. Export on the machine that holds this run.")
+    path = Path(os.path.expanduser(target))  # noqa: PTH111 (it never raises)
+    if path.is_dir() or path.resolve() == saved.resolve():
+        raise InputError(f"{path} is a folder or the run's own record. Name another file.")
+    scenes = read_predictions(saved)
+    captions = [caption for scene in scenes.values() for caption in scene.captions]
+    if captions and all(caption is None for caption in captions):
+        raise InputError(f"{reference!r} has no captions to submit. Its boxes are in {saved}.")
+    try:
+        write_submission(path, scenes)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Name a file that you can write.") from None
+    return path
