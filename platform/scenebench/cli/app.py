@@ -2,6 +2,8 @@
 
 import typer
 
+from . import board, browsing, installation, scoring, training
+
 # Plain help: rich's takes longer to import than all the rest, and reads [brackets] as markup.
 app = typer.Typer(
     help="Train, score and compare dense captioning and scene recognition methods.",
@@ -10,3 +12,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+for command in (
+    training.submit,
+    training.evaluate,
+    scoring.score,
+    browsing.runs,
+    browsing.show,
+    browsing.logs,
+    scoring.compare,
+    scoring.export,
+    board.leaderboard,
+    installation.doctor,
+):
+    app.command()(command)
+
+plugins = typer.Typer(help="Installed plugins.", no_args_is_help=True)
+plugins.command("list")(installation.list_plugins)
+app.add_typer(plugins, name="plugins")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from .terminal import print_json, print_table, say, warn
@@ -32,7 +31,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "official": run.official,
         "error": run.error,
         "metrics": [
-            {"protocol": protocol, **asdict(score)}
+            {"protocol": protocol, **vars(score)}
             for protocol, scores in run.scores.items()
             for score in scores
         ],
@@ -91,14 +90,16 @@ def print_group(group: Group) -> None:
         )
 
 
-def print_notes(results: Sequence[ProtocolResult]) -> None:
+def print_notes(results: Sequence[ProtocolResult], of_run: Sequence[str] = ()) -> None:
     """Each note once, with the protocols that it concerns unless it concerns all."""
     concerned = defaultdict(list)
     for result in results:
         for note in result.notes:
             concerned[note].append(result.protocol)
-    if concerned:
+    if concerned or of_run:
         say()
+    for note in of_run:
+        say(f"Note: {note}")
     for note, protocols in concerned.items():
         scope = "" if len(protocols) == len(results) else f" ({', '.join(protocols)})"
         say(f"Note{scope}: {note}")

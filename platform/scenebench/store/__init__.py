@@ -1,14 +1,15 @@
 """The record of runs, in SQLite or PostgreSQL. No torch."""
 
 from .database import open_store, read_store
-from .groups import Group, Spread, grouped
+from .groups import Group, Spread, grouped, headline
 from .reader import Reader
-from .records import Cohort, Details, NewRun, Origin, Run, Status, Usage, run_folder
+from .records import Cohort, Details, Ending, NewRun, Origin, Run, Status, Usage, run_folder
 from .writer import Store, check_name
 
 __all__ = [
     "Cohort",
     "Details",
+    "Ending",
     "Group",
     "NewRun",
     "Origin",
@@ -20,6 +21,7 @@ __all__ = [
     "Usage",
     "check_name",
     "grouped",
+    "headline",
     "open_store",
     "read_store",
     "run_folder",

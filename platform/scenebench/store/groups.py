@@ -1,7 +1,7 @@
 """The runs of one `--seeds`, summed up as mean and spread."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from math import fsum, sqrt
 
@@ -42,6 +42,11 @@ def grouped(runs: Iterable[Run]) -> list[Group]:
     for run in runs:
         members[run.group or run.id].append(run)
     return [Group(key, tuple(each)) for key, each in members.items()]
+
+
+def headline(metrics: Collection[str]) -> str:
+    """The metric to show where there is room for one."""
+    return next(name for name in ("cider@0.5", "map@0.5", *metrics) if name in metrics)
 
 
 def _spread(values: list[float]) -> Spread:

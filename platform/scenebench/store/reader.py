@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, Select, Table, and_, func, or_, select, true
+from sqlalchemy import ColumnElement, Row, Select, Table, and_, func, or_, select, true, tuple_
 
 from scenebench.errors import InputError
 from scenebench.records import Progress, ProtocolResult, Score
@@ -16,7 +16,7 @@ from . import tables
 from .connection import Database
 from .groups import Group, grouped
 from .records import Cohort, Details, Run
-from .tables import runs, scores
+from .tables import results, runs, scores
 
 STALE_AFTER = timedelta(seconds=45)
 UNDER_WAY = ("queued", "running")
@@ -31,19 +31,21 @@ class Reader:
     def count(self) -> int:
         return int(self._rows(select(func.count()).select_from(runs))[0][0])
 
-    def runs(self, *, limit: int | None = None, protocol: str | None = None) -> list[Run]:
+    def runs(self, *, limit: int | None = None, every_protocol: bool = True) -> list[Run]:
         """Runs, oldest first: all, or the newest `limit` and the rest of their groups.
 
-        With `protocol`, only its scores are read.
+        Without `every_protocol`, only the scores of each run's first protocol are read.
         """
-        if limit is None:
-            return self._runs(true(), protocol)
-        newest = self._rows(select(runs.c.number).order_by(runs.c.number.desc()).limit(limit))
-        if not newest:
-            return []
-        recent = runs.c.number >= newest[-1].number
-        groups = select(runs.c.group).where(recent).correlate(None)
-        return self._runs(or_(recent, runs.c.group.in_(groups)), protocol)
+        which: ColumnElement[bool] = true()
+        newest = select(runs.c.number).order_by(runs.c.number.desc()).limit(limit)
+        if limit is not None and (rows := self._rows(newest)):
+            recent = runs.c.number >= rows[-1].number
+            groups = select(runs.c.group).where(recent).correlate(None)
+            which = or_(recent, runs.c.group.in_(groups))
+        if every_protocol:
+            return self._runs(which)
+        firsts = select(results.c.run, results.c.protocol).where(results.c.position == 0)
+        return self._runs(which, tuple_(scores.c.run, scores.c.protocol).in_(firsts))
 
     def find_group(self, reference: str) -> Group:
         """The group or the single run that an id, a name or a unique prefix of an id names."""
@@ -98,7 +100,7 @@ class Reader:
 
     def results(self, run_id: str) -> tuple[ProtocolResult, ...]:
         """The results as they were stored, per-item scores included. Empty unless finished."""
-        rows = self._rows(_rows_of(tables.results, run_id).order_by("position"))
+        rows = self._rows(_rows_of(results, run_id).order_by("position"))
         by_protocol = self.find(run_id).scores
         return tuple(
             ProtocolResult(
@@ -119,32 +121,29 @@ class Reader:
 
     def protocols(self, cohort: Cohort) -> list[str]:
         """The protocols that the cohort's runs were scored under, the default first."""
-        results = tables.results
         query = select(results.c.protocol).join(runs).where(_in(cohort)).group_by("protocol")
         query = query.order_by(func.max(results.c.position), "protocol")
         return [row.protocol for row in self._rows(query)]
 
     def ranked(self, cohort: Cohort, protocol: str) -> list[Run]:
         """The cohort's runs that have scores under `protocol`, with those scores alone."""
-        return [run for run in self._runs(_in(cohort), protocol) if run.scores]
+        return [run for run in self._runs(_in(cohort), scores.c.protocol == protocol) if run.scores]
 
     def _rows(self, query: Select[Any]) -> list[Row[Any]]:
         with self._database.transaction() as connection:
             return list(connection.execute(query).all())
 
-    def _runs(self, which: ColumnElement[bool], protocol: str | None = None) -> list[Run]:
+    def _runs(self, which: ColumnElement[bool], *which_scores: ColumnElement[bool]) -> list[Run]:
         # Runs first: one that was finished by then is sure to have its scores.
         query = select(runs.c.number, *(runs.c[name] for name in _COLUMNS))
         rows = self._rows(query.where(which).order_by(runs.c.number))
         if not rows:
             return []
         query = select(scores).where(scores.c.run.in_(select(runs.c.number).where(which)))
-        if protocol is not None:
-            query = query.where(scores.c.protocol == protocol)
         found: dict[int, dict[str, list[Score]]] = defaultdict(lambda: defaultdict(list))
         with self._database.transaction() as connection:
             for number, under, name, _, value, low, high in connection.execute(
-                query.order_by(scores.c.run, scores.c.position)
+                query.where(*which_scores).order_by(scores.c.run, scores.c.position)
             ):
                 found[number][under].append(Score(name, value, low, high))
         stale = datetime.now(UTC) - STALE_AFTER

@@ -10,6 +10,7 @@ from scenebench.paths import home
 from scenebench.records import Score, Setting, Task
 
 Status = Literal["queued", "running", "finished", "failed", "interrupted"]
+Ending = Literal["failed", "interrupted"]  # without results
 Origin = Literal["trained", "evaluated", "scored"]  # the last: scored from a file
 
 
@@ -80,6 +81,10 @@ class Run(Facts):
     @property
     def folder(self) -> Path:
         return run_folder(self.id)
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log.txt"
 
     @property
     def marks(self) -> tuple[str, ...]:

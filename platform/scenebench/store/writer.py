@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, fields
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, delete, insert, update
@@ -18,7 +18,7 @@ from scenebench.records import Progress, ProtocolResult
 
 from . import tables
 from .reader import UNDER_WAY, Reader
-from .records import Facts, NewRun, Run, Usage, run_folder
+from .records import Ending, Facts, NewRun, Run, Usage, run_folder
 from .tables import curves, runs
 
 _LONGEST_NAME = 200
@@ -79,9 +79,7 @@ class Store(Reader):
                 _insert_results(connection, number, results)
         return number is not None
 
-    def stop(
-        self, run_id: str, attempt: int, status: Literal["failed", "interrupted"], error: str
-    ) -> None:
+    def stop(self, run_id: str, attempt: int, status: Ending, error: str) -> None:
         """End a run without results. One that has already ended stays as it is."""
         # PostgreSQL refuses NUL, and both refuse the surrogates of an undecodable file name.
         error = error.replace("\0", "\\0").encode(errors="backslashreplace").decode()

@@ -1,0 +1,98 @@
+"""`submit` and `evaluate`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from .options import AsJson, RunReference
+from .printing import print_outcome
+from .progress import Meter
+
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the config. Repeatable."),
+]
+Name = Annotated[str | None, typer.Option(help="A name to find the run by.")]
+Gpus = Annotated[
+    int | None, typer.Option(metavar="N", help="GPUs for the run. Default: one if there is one.")
+]
+InProcess = Annotated[bool, typer.Option("--in-process", help="Run without Ray, for debugging.")]
+
+
+def submit(
+    plugin: Annotated[str, typer.Argument(metavar="PLUGIN", help="A method or a stage.")],
+    config: Annotated[str, typer.Argument(metavar="CONFIG", help="A preset or a YAML file.")],
+    overrides: Overrides = None,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", help="Run N consecutive seeds as one group.")
+    ] = None,
+    from_run: Annotated[
+        str | None,
+        typer.Option("--from", metavar="RUN", help="Start unchanged stages from its weights."),
+    ] = None,
+    freeze: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STAGE", help="Keep a stage's weights fixed. Repeatable."),
+    ] = None,
+    name: Name = None,
+    gpus: Gpus = None,
+    in_process: InProcess = False,
+    as_json: AsJson = False,
+) -> None:
+    """Train a method, score it and store the run."""
+    import scenebench
+
+    with _watched(as_json) as meter:
+        runs = scenebench.submit(
+            plugin,
+            config,
+            overrides=overrides or (),
+            seeds=seeds,
+            from_run=from_run,
+            freeze=freeze or (),
+            name=name,
+            in_process=in_process,
+            gpus=gpus,
+            report=meter.report,
+            announce=meter.announce,
+        )
+    print_outcome(runs, as_json=as_json)
+
+
+def evaluate(
+    run: RunReference,
+    overrides: Overrides = None,
+    name: Name = None,
+    gpus: Gpus = None,
+    in_process: InProcess = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score a trained run on other data, as a new run."""
+    import scenebench
+
+    with _watched(as_json) as meter:
+        new = scenebench.evaluate(
+            run,
+            overrides or (),
+            name=name,
+            in_process=in_process,
+            gpus=gpus,
+            report=meter.report,
+            announce=meter.announce,
+        )
+    print_outcome([new], as_json=as_json)
+
+
+@contextmanager
+def _watched(as_json: bool) -> Iterator[Meter]:
+    """Show progress, and if some runs fail, still print what there is."""
+    from scenebench.runs.owner import RunsFailed
+
+    try:
+        with Meter() as meter:
+            yield meter
+    except RunsFailed as failure:
+        print_outcome(failure.runs, as_json=as_json)
+        raise

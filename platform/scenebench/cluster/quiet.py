@@ -1,0 +1,42 @@
+"""The settings under which Ray and Streamlit contact nothing outside this machine."""
+
+import os
+import site
+from typing import Literal
+from urllib.request import getproxies_environment
+
+from scenebench.paths import home, replacing
+
+LOOPBACK = "127.0.0.1"
+
+
+def quiet_environment(program: Literal["ray", "streamlit"], host: str = LOOPBACK) -> dict[str, str]:
+    """The environment to start `program` in. Every start of either goes through here.
+
+    `host` is where Streamlit listens. Ray gets a private HOME: hand the real one to its workers.
+    """
+    if program == "streamlit":
+        return dict(os.environ) | {
+            "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "false",
+            "STREAMLIT_SERVER_ADDRESS": host,
+            "STREAMLIT_SERVER_HEADLESS": "true",  # else it asks for an e-mail address to send
+            "STREAMLIT_LOGGER_HIDE_WELCOME_MESSAGE": "true",  # which looks up the public address
+        }
+    # Without this file a head asks the cloud metadata addresses where it is, usage stats or not.
+    private = home() / "ray-home"
+    private.mkdir(parents=True, exist_ok=True)
+    with replacing(private / "ray_bootstrap_config.yaml") as partial:
+        partial.write_text("provider: {type: local}\n", encoding="utf-8")
+    # RAY_ADDRESS and its like describe another cluster. Tuning, as in RAY_memory_..., passes.
+    inherited = {k: v for k, v in os.environ.items() if not (k.startswith("RAY_") and k.isupper())}
+    # Ray reports once that it will not report. A proxy must not carry that off the machine.
+    direct = getproxies_environment().get("no", "")
+    return inherited | {
+        "no_proxy": direct if direct == "*" else ",".join(filter(None, [direct, LOOPBACK])),
+        "HOME": str(private),
+        "USERPROFILE": str(private),  # HOME, on Windows
+        "PYTHONUSERBASE": site.getuserbase(),  # where `pip install --user` put things
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": f"http://{LOOPBACK}:9/",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # one machine, so loopback alone
+    }
