@@ -72,7 +72,7 @@ def read_nr3d(path: Path, scans: Container[str] | None = None) -> Iterator[Entry
                 row["utterance"].lower(),
                 _parse_list(row["tokens"].strip()),
             )
-        except (ValueError, SyntaxError, TypeError) as error:
+        except (ValueError, SyntaxError, TypeError, RecursionError) as error:
             raise InputError(
                 f"{where}: tokens is {row['tokens'][:60]!r}. Write a list such as ['the', 'bed']."
             ) from error

@@ -17,6 +17,7 @@ from scenebench.errors import InputError
 @contextmanager
 def reading(path: Path, kind: str, *malformed: type[Exception]) -> Iterator[None]:
     """Turn a failure to open `path`, or to parse it as `kind`, into an `InputError`."""
+    unparsed = (ValueError, EOFError, RecursionError, *malformed)
     try:
         yield
     except OSError as error:
@@ -28,7 +29,7 @@ def reading(path: Path, kind: str, *malformed: type[Exception]) -> Iterator[None
         raise InputError(
             f"{path}: not {kind} in UTF-8. Save it as UTF-8, or download it again."
         ) from error
-    except (ValueError, EOFError, RecursionError, *malformed) as error:
+    except unparsed as error:
         raise InputError(
             f"{path}: truncated, or not {kind} ({error}). Download or export it again."
         ) from error
@@ -44,24 +45,25 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
 
 
-def read_rows(
-    path: Path, columns: Sequence[str], delimiter: str = ","
-) -> Iterator[tuple[int, dict[str, str]]]:
+def read_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """The rows of a table that has these columns, numbered as a spreadsheet shows them."""
     with reading(path, "a table", csv.Error), path.open(newline="", encoding="utf-8-sig") as file:
+        first = next(filter(str.strip, file), "")
+        delimiter = max(",;\t", key=first.count)  # many spreadsheets save CSV with semicolons
+        file.seek(0)
         table = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
         rows = ((number, row) for number, row in enumerate(table, 1) if any(map(str.strip, row)))
         header = [name.strip().lower() for name in next(rows, (0, []))[1]]
         if wrong := [name for name in columns if header.count(name) != 1]:
             raise InputError(
                 f"{path}: the first row lacks or repeats the column {', '.join(wrong)}. It must "
-                f"name {', '.join(columns)}, separated by {delimiter!r}."
+                f"name {', '.join(columns)}."
             )
-        needed = max(map(header.index, columns)) + 1
+        width = max(i for i, name in enumerate(header, 1) if name)
         for number, row in rows:
-            if len(row) < needed or any(row[len(header) :]):
+            if len(row) < width or any(row[len(header) :]):
                 raise InputError(
-                    f"{path}, row {number}: {len(row)} fields under {len(header)} columns. "
+                    f"{path}, row {number}: {len(row)} fields under {width} columns. "
                     "Repair the row, or download the file again."
                 )
             yield number, dict(zip(header, row, strict=False))
@@ -70,7 +72,7 @@ def read_rows(
 def map_array(path: Path) -> NDArray[Any]:
     """A read-only `.npy` array of numbers. The file closes with the last view of it."""
     with reading(path, "a .npy array"):
-        array = np.asarray(np.lib.format.open_memmap(path, mode="r"))  # type: ignore[no-untyped-call,unused-ignore]
+        array = np.asarray(np.lib.format.open_memmap(path, mode="r"))
         if array.dtype.kind not in "iuf":
             raise ValueError(f"it holds {array.dtype}, not numbers")
         return array

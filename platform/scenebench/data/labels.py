@@ -40,7 +40,7 @@ CLASS_OF_NYU40[list(NYU40_IDS.values())] = np.arange(len(NYU40_IDS))
 def read_label_table(path: Path) -> dict[str, int]:
     """The NYU40 id of each raw category."""
     table = {}
-    for number, row in read_rows(path, ("raw_category", "nyu40id"), delimiter="\t"):
+    for number, row in read_rows(path, ("raw_category", "nyu40id")):
         nyu40 = row["nyu40id"].strip()
         if not nyu40.isdecimal() or int(nyu40) >= len(CLASS_OF_NYU40):
             raise InputError(

@@ -97,7 +97,7 @@ def read_boxes(path: Path) -> tuple[NDArray[np.float64], NDArray[np.int64], tupl
             "Use the boxes that ScanRefer's preprocessing writes."
         )
 
-    def refuse(faulty: NDArray[np.bool_], cause: str) -> None:
+    def refuse(faulty: NDArray[np.bool_] | np.bool_, cause: str) -> None:
         if faulty.any():
             raise InputError(f"{path}, row {faulty.argmax()} (from 0): {cause}. Export it again.")
 

@@ -84,5 +84,5 @@ def _arrange(
 
 
 def _size(kind: Kind, turns: int, rng: np.random.Generator) -> NDArray[np.float64]:
-    size = np.array(kind.size) * rng.uniform(0.9, 1.1, 3)
+    size: NDArray[np.float64] = np.array(kind.size) * rng.uniform(0.9, 1.1, 3)
     return size[[1, 0, 2]] if turns % 2 else size
