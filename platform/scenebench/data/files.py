@@ -17,7 +17,7 @@ from scenebench.errors import InputError
 @contextmanager
 def reading(path: Path, kind: str, *malformed: type[Exception]) -> Iterator[None]:
     """Turn a failure to open `path`, or to parse it as `kind`, into an `InputError`."""
-    unparsed = (ValueError, EOFError, RecursionError, *malformed)
+    unparsed: tuple[type[Exception], ...] = (ValueError, EOFError, RecursionError, *malformed)
     try:
         yield
     except OSError as error:
