@@ -49,9 +49,10 @@ def make_batch(objects=(3, 5), points=512, point_features=4, seed=0):
     directions = rand(scans, points, 3) - 0.5
     faces = centers[own] + sizes[own] / 2 * directions / directions.abs().amax(-1, keepdim=True)
     floor = directions * torch.tensor([4.5, 4.5, 0.01])
+    colors = rand(19, point_features)[(classes[own] + 1) * (regions >= 0)]  # one for each class
     return Batch(
         ids=tuple(f"room{number}" for number in range(scans)),
         points=faces.where(regions[..., None] >= 0, floor),
-        point_features=rand(scans, points, point_features),
+        point_features=colors + 0.1 * rand(scans, points, point_features),
         truth=Truth(boxes, mask, classes, point_regions=regions),
     )

@@ -42,8 +42,8 @@ class FeaturePropagation(nn.Module):
         w_coarse, w_own = self.first.weight.chunk(2, dim=1)
         nearest = take(functional.linear(coarse_features, w_coarse), index)  # (B, N, 3, C)
         rows = (nearest * shares[..., None]).sum(2) + functional.linear(features, w_own)
-        rows = self.second(self.first.activate(rows.flatten(0, 1)))
-        return rows.view_as(features)
+        output: Tensor = self.second(self.first.activate(rows.flatten(0, 1)))
+        return output.view_as(features)
 
 
 class Backbone(nn.Module):

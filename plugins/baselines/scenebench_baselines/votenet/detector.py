@@ -76,8 +76,8 @@ class VoteNet(Detector):
         # Scan by scan: a matmul's rounding depends on its shape, and one changed bit in a vote
         # can change which clusters are sampled.
         scans = [
-            self.propose(*scan)[2].decode(self.mean_sizes)
-            for scan in zip(points.split(1), features.split(1), strict=True)
+            self.propose(points[i, None], features[i, None])[2].decode(self.mean_sizes)
+            for i in range(len(points))
         ]
         names = [field.name for field in fields(Regions) if field.name != "scene_features"]
         return Regions(**{name: torch.cat([getattr(s, name) for s in scans]) for name in names})
