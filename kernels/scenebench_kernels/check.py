@@ -28,7 +28,7 @@ def check_kernels(device: str | None = None) -> list[Check]:
     where = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
     random = np.random.default_rng(0)
     # On a lattice that float32 cannot hold, both ties and rounding decide indices.
-    cloud = (random.integers(0, 20, (5000, 3)) * 0.1).astype(np.float32)
+    cloud = (random.integers(0, 24, (10_000, 3)) * 0.1).astype(np.float32)
     few = cloud[:200]
     corners = np.hstack([few, few + cloud[200:400]])
     scores, classes = cloud[:200, 0], random.integers(0, 3, 200)

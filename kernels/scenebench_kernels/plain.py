@@ -1,5 +1,7 @@
 """The point kernels in plain PyTorch, for devices that neither Numba nor Triton serves."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -16,13 +18,22 @@ def _chunks(queries: Tensor, points: Tensor) -> tuple[Tensor, ...]:
     return queries.split(max(1, PAIRS // (points.shape[0] * points.shape[1])), dim=1)
 
 
-def farthest_point_sample(points: Tensor, count: int) -> Tensor:
-    nearest = torch.full_like(points[..., 0], torch.inf)
+def sampling_step(points: Tensor, nearest: Tensor, last: Tensor) -> tuple[Tensor, Tensor]:
+    """Squared distances (B, N) to the samples once `last` (B, 1) is one, and the next sample."""
+    sample = points.gather(1, last[..., None].expand(-1, -1, 3))
+    nearest = torch.minimum(nearest, _squared_distances(sample, points)[:, 0])
+    return nearest, nearest.argmax(dim=1, keepdim=True)
+
+
+def farthest_point_sample(
+    points: Tensor, count: int, step: Callable[..., tuple[Tensor, Tensor]] = sampling_step
+) -> Tensor:
+    """`step` lets a caller compile one step: the whole loop would unroll."""
+    nearest = points.new_full(points.shape[:2], torch.inf)
     chosen = [points.new_zeros((len(points), 1), dtype=torch.int64)]
     for _ in range(count - 1):
-        last = points.gather(1, chosen[-1][..., None].expand(-1, -1, 3))
-        nearest = torch.minimum(nearest, _squared_distances(last, points)[:, 0])
-        chosen.append(nearest.argmax(dim=1, keepdim=True))
+        nearest, last = step(points, nearest, chosen[-1])
+        chosen.append(last)
     return torch.cat(chosen, dim=1)
 
 

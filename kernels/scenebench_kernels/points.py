@@ -17,7 +17,7 @@ from torch import Tensor
 LIMIT = 1e18  # on coordinates: past it a squared distance overflows float32
 MAX_POINTS = 2**29  # in a cloud: the kernels address coordinates with 32 bits
 
-BACKENDS = {"numba": ".cpu.backend", "triton": ".plain", "torch": ".plain"}
+BACKENDS = {"numba": ".cpu.backend", "triton": ".gpu.backend", "torch": ".plain"}
 
 
 class Backend(Protocol):
@@ -39,7 +39,7 @@ def farthest_point_sample(points: Tensor, count: int) -> Tensor:
     the remaining indices are 0.
     """
     _check_clouds(points=points)
-    _check_size("points", points, least=1)
+    _check_not_empty("points", points)
     indices: Tensor = torch.ops.scenebench.farthest_point_sample(points.detach(), _count(count))
     return indices
 
@@ -51,7 +51,7 @@ def ball_query(points: Tensor, centers: Tensor, radius: float, count: int) -> Te
     and an empty ball is all 0.
     """
     _check_clouds(points=points, centers=centers)
-    _check_size("points", points, least=1)
+    _check_not_empty("points", points)
     if not 0 <= radius <= LIMIT:
         raise ValueError(f"radius must be between 0 and {LIMIT:g}, got {radius}")
     indices: Tensor = torch.ops.scenebench.ball_query(
@@ -67,7 +67,7 @@ def three_nn(points: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
     spare slots have index 0 and an infinite distance, hence no weight in an interpolation.
     """
     _check_clouds(points=points, known=known)
-    _check_size("known", known, least=1)
+    _check_not_empty("known", known)
     distances, indices = torch.ops.scenebench.three_nn(points.detach(), known.detach())
     return distances, indices
 
@@ -77,9 +77,9 @@ def backend_name(device: torch.device) -> str:
     """Which back end serves a device: numba, triton or torch."""
     if device.type == "cpu":
         return "numba"
-    # Triton compiles for compute capability 7.0 and later.
+    # Triton supports compute capability 8.0 and later.
     if device.type == "cuda" and find_spec("triton"):
-        return "triton" if torch.cuda.get_device_capability(device) >= (7, 0) else "torch"
+        return "triton" if torch.cuda.get_device_capability(device) >= (8, 0) else "torch"
     return "torch"
 
 
@@ -110,8 +110,8 @@ def _check_clouds(**clouds: Tensor) -> None:
             )
 
 
-def _check_size(name: str, cloud: Tensor, least: int) -> None:
-    if cloud.shape[1] < least:
+def _check_not_empty(name: str, cloud: Tensor) -> None:
+    if cloud.shape[1] == 0:
         raise ValueError(f"{name} must hold at least one point, got shape {tuple(cloud.shape)}")
 
 

@@ -16,22 +16,15 @@ from .tree import (
     position,
 )
 
-SMALL = 2048  # points; up to here, reading them all is quicker than building a tree
-CROWDED = 4
+CROWDED = 16  # weighs a scan of the points against reading leaves; either is exact
 
 
 @kernel
 def ball_query(points: Floats, centers: Floats, balls: Indices, squared_radius: np.float32) -> None:
     radius = spread(squared_radius)
     count = balls.shape[1]
-    if len(points) <= SMALL:
-        unsorted = pack(points, np.arange(len(points), dtype=np.uint32))
-        for i in range(len(centers)):
-            _pad(balls[i], _scan(unsorted, position(centers, i), radius, balls[i]))
-        return
-
     tree = build_tree(points)
-    unsorted = np.empty(0, np.float32)
+    unsorted = np.empty(0, np.float32)  # packed when the first crowded ball needs it
     reach = np.full(WIDTH, squared_radius, np.float32)
     found = np.empty(tree.nodes + 1, np.int64)
     # A bit for each point, and one for each word of those, put a ball in order without sorting.
