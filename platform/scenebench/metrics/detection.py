@@ -115,13 +115,15 @@ def map_estimator(items: Items) -> Estimator:
     rankings = _rankings(items)
 
     def estimate(weights: Floats) -> dict[str, Floats]:
-        drawn = weights @ items["map_objects"] > 0  # (B, classes)
+        objects = items["map_objects"]
+        lost = (weights @ objects == 0) & objects.any(axis=0)  # (B, classes)
         values = {}
         for k, per_class in rankings.items():
             ap = np.stack([ranking.average_precision(weights) for ranking in per_class], axis=1)
-            # A resample that loses a rare class says nothing of it, so the class keeps its AP.
-            # Counting it as 0 would turn the luck of the draw into a fault of the detector.
-            values[f"map@{k:g}"] = 100 * np.where(drawn, ap, items[f"ap@{k:g}"]).mean(axis=1)
+            # Resampling cannot see that a class found in its one scene might be missed in the
+            # next. So a resample that loses a class gives it the opposite AP: in 37% of them for
+            # a class of one scene, which is about the variance of one toss of a coin.
+            values[f"map@{k:g}"] = 100 * np.where(lost, 1 - items[f"ap@{k:g}"], ap).mean(axis=1)
         return values
 
     return estimate

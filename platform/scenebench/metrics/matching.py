@@ -42,21 +42,15 @@ def match(protocol: Protocol, scene: Annotations, predicted: Predictions) -> NDA
     if protocol.unpaired_take_first:
         paired[0] |= ~paired.any(axis=0)
 
-    # Of equals, argmax takes the first, so ties are settled by the order of the rows.
-    order = np.arange(len(boxes))
-    if protocol.preference == "last":
-        order = order[::-1]
-    elif protocol.preference == "iou-then-score":
-        order = np.argsort(-predicted.scores[captioned], kind="stable")
     column = {row: index for index, row in enumerate(rows)}
-    cells = np.ix_(order, [column[row] for row in described])
-    iou, paired = iou[cells], paired[cells]
-    merit = np.zeros_like(iou) if protocol.preference == "last" else iou
+    columns = [column[row] for row in described]
+    iou, paired = iou[:, columns], paired[:, columns]
+    merit = np.arange(len(boxes))[:, None] if protocol.last_wins else iou
 
     k = np.array(protocol.thresholds)[:, None, None]
     passing = paired & (iou >= k if protocol.inclusive else iou > k)  # (thresholds, P, objects)
     best = np.where(passing, merit, -1).argmax(axis=1)
-    return np.where(passing.any(axis=1), captioned[order][best], MISS)
+    return np.where(passing.any(axis=1), captioned[best], MISS)
 
 
 def _pairs(

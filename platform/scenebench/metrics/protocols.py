@@ -5,7 +5,6 @@ from typing import Literal
 
 Targets = Literal["all", "described", "described-by-first-mention"]
 Pairing = Literal["nearest-center", "best-object", "assignment", "any"]
-Preference = Literal["last", "iou", "iou-then-score"]
 Corpus = Literal["standard", "untruncated", "ptb"]
 
 THRESHOLDS = (0.25, 0.5)
@@ -16,7 +15,7 @@ class Protocol:
     name: str
     targets: Targets  # the annotated boxes that predictions are paired with
     pairing: Pairing  # which objects a prediction may serve
-    preference: Preference = "iou"  # which of the predictions that pass an object takes
+    last_wins: bool = False  # of the predictions that pass; otherwise the first of highest IoU
     unpaired_take_first: bool = False  # an object left over tries the scene's prediction 0
     inclusive: bool = False  # IoU ≥ k is a hit; otherwise only IoU > k
     dtype: Literal["float32", "float64"] = "float32"  # decides IoUs that fall on a threshold
@@ -34,7 +33,7 @@ SCAN_PROTOCOLS = (
     # ch3cook-fdu/Vote2Cap-DETR, engine.py
     Protocol(name="vote2cap", targets="all", pairing="best-object"),
     # daveredrum/Scan2Cap, lib/eval_helper.py
-    Protocol(name="scan2cap", targets="all", pairing="nearest-center", preference="last"),
+    Protocol(name="scan2cap", targets="all", pairing="nearest-center", last_wins=True),
     # daveredrum/D3Net, lib/captioning/eval_helper.py
     Protocol(
         name="d3net",
@@ -67,7 +66,5 @@ SCAN_PROTOCOLS = (
         corpus="ptb",
     ),
     # m@kIoU as Chen et al., Scan2Cap (CVPR 2021) define it
-    Protocol(
-        name="strict", targets="described", pairing="any", preference="iou-then-score", masked=True
-    ),
+    Protocol(name="strict", targets="described", pairing="any", masked=True),
 )

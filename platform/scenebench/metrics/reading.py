@@ -4,7 +4,6 @@ import re
 import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,10 @@ from numpy.typing import NDArray
 from scenebench.errors import InputError
 from scenebench.records import Predictions
 
+from .captions.checks import MAX_CHARACTERS, MAX_TOKENS, MAX_WORDS
 from .document import load_document
 
 MAX_PREDICTIONS = 10_000  # a scene
-MAX_WORDS = 1_000  # a caption
-MAX_CHARACTERS = 20 * MAX_WORDS
 _LARGEST = 1e9  # a box's volume has to fit float32
 
 Floats = NDArray[np.float64]
@@ -26,7 +24,7 @@ Region = Mapping[str, Any]
 
 _START = re.compile(r"\s*sos(?:\s|\Z)", re.IGNORECASE)
 _END = re.compile(r"(?:\A|\s)eos\s*\Z", re.IGNORECASE)
-_WORD = re.compile(r"\w+")
+_TOKEN = re.compile(r"\w+|\S")
 
 
 def read_predictions(path: Path) -> dict[str, Predictions]:
@@ -165,12 +163,20 @@ def _caption(place: str, region: Region) -> str | None:
         return None
     # Half of a surrogate pair is legal in JSON, but cannot be printed or stored.
     caption = unmarked(caption.encode(errors="replace").decode())
-    if len(caption) > MAX_CHARACTERS or any(islice(_WORD.finditer(caption), MAX_WORDS, None)):
+    if _is_too_long(caption):
         raise InputError(
-            f"{place}: the caption is over the limit of {MAX_WORDS:,} words or "
-            f"{MAX_CHARACTERS:,} characters. Shorten it."
+            f"{place}: the caption is over the limit of {MAX_WORDS:,} words, {MAX_TOKENS:,} words "
+            f"and marks, or {MAX_CHARACTERS:,} characters. Shorten it."
         )
     return caption
+
+
+def _is_too_long(caption: str) -> bool:
+    return len(caption) > MAX_WORDS and (
+        len(caption) > MAX_CHARACTERS
+        or len(caption.split()) > MAX_WORDS
+        or len(_TOKEN.findall(f"sos {caption} eos")) > MAX_TOKENS
+    )
 
 
 def _diagnostics(place: str, regions: list[Region]) -> dict[str, Floats]:

@@ -145,7 +145,7 @@ class _Split:
         else:
             candidates = [marked(tokens(caption)) for _, caption in pairs]
         references = References(reference_texts(corpus, list(self.objects.values())))
-        m = references.measure(candidates, items=np.array([item for item, _ in pairs]))
+        m = references.measure(candidates, items=[item for item, _ in pairs])
         scores = (m.cider, bleu_scores(m.bleu)[:, 3], meteor_scores(m.meteor), m.rouge)
         return dict(zip(pairs, np.column_stack([*scores, m.bleu, m.meteor]), strict=True))
 

@@ -7,6 +7,7 @@ the resampled values make too narrow an interval when scenes are few and unequal
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,13 +50,16 @@ def observe(estimate: Estimator, scenes: int) -> dict[str, float]:
 
 def resample(estimate: Estimator, scenes: int) -> dict[str, Floats]:
     """Each metric on every resample. Equal counts of scenes get equal draws, which pairs runs."""
-    rng = np.random.default_rng(SEED)
-    blocks = []
-    for _ in range(RESAMPLES // _BLOCK):
-        draws = rng.integers(scenes, size=(_BLOCK, scenes)) + scenes * np.arange(_BLOCK)[:, None]
-        counts = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
-        blocks.append(estimate(counts.astype(np.float64)))
+    blocks = [estimate(block) for block in np.split(_draws(scenes), RESAMPLES // _BLOCK)]
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
+@lru_cache(maxsize=1)
+def _draws(scenes: int) -> Floats:
+    drawn = np.random.default_rng(SEED).integers(scenes, size=(RESAMPLES, scenes))
+    counts = np.array([np.bincount(row, minlength=scenes) for row in drawn], dtype=np.float64)
+    counts.flags.writeable = False
+    return counts
 
 
 def can_resample(sizes: NDArray[np.int64]) -> bool:
