@@ -85,16 +85,14 @@ def _fingerprint() -> str:
     digest = hashlib.sha256()
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
-    processor = llvm.get_process_triple(), llvm.get_host_cpu_features().flatten()
-    return f"{digest.hexdigest()} {llvmlite.__version__} {processor}"
+    return f"{digest.hexdigest()} {llvmlite.__version__} {llvm.get_process_triple()}"
 
 
 def _machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    features = llvm.get_host_cpu_features().flatten()
-    return target.create_target_machine(features=features, opt=3, jit=True)
+    # For the generic processor, so that the nodes of a cluster can share a cache.
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=3, jit=True)
 
 
 def _compile(function: Callable[..., int], layout: Hashable) -> bytes:

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from .characters import DIGIT, LETTER, MARK, SPACE, SYMBOL
+from .characters import DIGIT, LETTER, MARK, SPACE, SYMBOLS
 
 Rewrite = Callable[[str], str]
 
 SPLIT_WORDS = frozenset(["cannot", "gonna", "gotta", "lemme", "gimme", "wanna"])
-BEFORE_NUMBERS = "ca|figs?|prop|nos?|art|pp|op"
+_BEFORE_NUMBERS = "ca fig figs prop no nos art pp op"
 # These may end a sentence; titles and the like may not.
 _FINAL = (
     "jan feb mar apr jun jul aug sep sept oct nov dec mon tue tues wed thu thurs fri ala ariz "
@@ -29,7 +29,7 @@ _TITLES = (
     "adj adv asst assoc ens insp mlle mme msgr sfc vs alex wm jos cie cf treas ph invt elec natl "
     "dept"
 )
-_OTHERS = "ca fig figs prop no nos art pp op pty pte ptys ptes ppty ppte pptys pptes mfg mtg"
+_OTHERS = f"{_BEFORE_NUMBERS} pty pte ptys ptes ppty ppte pptys pptes mfg mtg"
 ABBREVIATIONS = frozenset(f"{_FINAL} {_FINAL_IF_CAPITALISED} {_TITLES} {_OTHERS}".lower().split())
 _OPENERS = (
     r"A About According Additionally After An As At But Earlier He Her Here However If In It Last "
@@ -65,10 +65,17 @@ _TAG = (
     f"<(?:[!?][A-Za-z-][^>\n]*|/{_NAME}"
     f"|{_NAME}(?: +{_NAME}(?: *= *(?:'[^'\n]*'|\"[^\"\n]*\"))?)* */?) *>"
 )
-_PATH = r'[^ \t\n"<>|()]+[^ \t\n"<>|.!?(){},-]'
+# At least two of Java's characters; one past U+FFFF counts as two.
+_ADDRESS_END = r'[^ \t\n"<>|.!?(){},-]|[\U00010000-\U0010ffff])'
+_URL = r'(?:[^ \t\n"<>|(){}]+' + _ADDRESS_END
+_PATH = r'(?:[^ \t\n"<>|()]+' + _ADDRESS_END
 _RUN = f"(?:[dDoOlL]{_LOOSE}[{_L}{_D}])?[{_L}{_D}]+"
 _SLASHED = "[A-Za-z0-9]+(?:-[A-Za-z]+){0,2}"
 _EYE = r"[-^x=~<>']"
+_MAY_END = (
+    rf"(?:(?i:ed\.d|ph\.d)|{_any_case(_FINAL)}|{_capitalised(_FINAL_IF_CAPITALISED)}"
+    "|[pP]{1,2}[tT][ye][sS]?)"
+)
 _COMPOUNDS = (
     rf"[A-Za-z0-9][A-Za-z0-9.,\xad]*(?:-(?:{_DOTTED}\.|[A-Za-z0-9\xad]+))+",
     f"{_RUN}(?:[-_\u058a\u2010\u2011]{_RUN})*",
@@ -141,7 +148,7 @@ _RULES = (
     Rule(_L, f"[{_L}]+[aeiouyAEIOUY]{_LOOSE}[aeiouA-Z][{_L}]*"),
     Rule("yY", f"[yY]{_APOSTROPHE}", f"[{_L}]"),
     # Addresses.
-    Rule("hH", f"(?i:https?)://{_PATH}"),
+    Rule("hH", f"(?i:https?)://{_URL}"),
     Rule("wW", rf'(?i:www)\.(?:[^ \t\n"<>|.!?(){{}},]+\.)+[A-Za-z]{{2,4}}(?:/{_PATH})?'),
     Rule("^ ", rf"""(?:[^ \t\n"`'<>|.!?(){{}},-_$]+\.)+(?i:com|net|org|edu)(?:/{_PATH})?"""),
     Rule(
@@ -172,13 +179,9 @@ _RULES = (
     Rule("¢£¤¥\x80₠€\u060b฿₤￠￡￥￦", ".", rewrite=_replacing(_CURRENCIES)),
     # Abbreviations, which keep their dot.
     Rule(_A, "[A-Za-z]", rf"\.{_BLANK}+(?:{_capitalised(_OPENERS)}|{_TAG}){_BLANK}"),
-    Rule("cCfFpPnNaAoO", rf"(?i:{BEFORE_NUMBERS})\.", f"{_BLANK}?[{_D}]"),
-    Rule(
-        _A,
-        rf"(?:(?i:ed\.d|ph\.d)|{_any_case(_FINAL)}|{_capitalised(_FINAL_IF_CAPITALISED)}"
-        r"|[pP]{1,2}[tT][ye][sS]?)\.",
-        "(?s:..)?",
-    ),
+    Rule("cCfFpPnNaAoO", rf"{_any_case(_BEFORE_NUMBERS)}\.", f"{_BLANK}?[{_D}]"),
+    Rule(_A, rf"{_MAY_END}\.", "(?s:..)"),
+    Rule(_A, _MAY_END, r"\.", "{}.".format),  # at the end of the batch the dot is read twice
     Rule(_A, rf"(?:{_DOTTED}|{_any_case(_TITLES)}|[mM][ft][gG]|[A-Za-z])\."),
     Rule(_Q, f"{_APOSTROPHE}[0-9][0-9]", _BLANK),
     Rule(
@@ -193,7 +196,8 @@ _RULES = (
     # Telephone numbers.
     Rule(
         "(+0-9",
-        r"(?:\([0-9]{2,3}\)[ \xa0]?|\+{0,2}(?:[0-9]{2,4}[- \xa0]){1,2})[0-9]{3,4}[- \xa0]?[0-9]{3,5}",
+        r"(?:\([0-9]{2,3}\)[ \xa0]?|\+{0,2}(?:[0-9]{2,4}[- \xa0]){1,2})"
+        r"[0-9]{3,4}[- \xa0]?[0-9]{3,5}",
         rewrite=_round_brackets,
     ),
     Rule("+0-9", r"(?:\+{0,2}[0-9]{2,4}\.)?[0-9]{2,4}\.[0-9]{3,4}\.[0-9]{3,5}"),
@@ -221,7 +225,7 @@ _RULES = (
     Rule(f"{_Q}nN", f"{_CLITIC}|{_NOT}", rewrite=_quotes),
     Rule(f"{_Q}`‘-‟\x91-\x94‹›«»", f"''|[`‘-‟\x91-\x94‹›«»]{{1,2}}|{_APOSTROPHE}", rewrite=_quotes),
     Rule("<>", "<<|>>"),
-    Rule(rf"+%&~^|\\{SYMBOL}", "."),
+    Rule(rf"+%&~^|\\{SYMBOLS}", "."),
     Rule(f" \t\xa0{SPACE}&", f"{_SPACE}+|(?i:&nbsp;)", rewrite=_always("")),
 )
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from .characters import shapes
+from .characters import shape
 from .checks import MAX_WORDS, caption_list
-from .ptb_rules import ABBREVIATIONS, BEFORE_NUMBERS, SPLIT_WORDS, rules_for
+from .ptb_rules import ABBREVIATIONS, SPLIT_WORDS, rules_for
 
 # pycocoevalcap means to drop brackets too, but names them in upper case, so they stay.
 _DROPPED = frozenset(["''", "'", "``", "`", ".", "?", "!", ",", ":", "-", "--", "...", ";", ""])
@@ -18,7 +18,7 @@ _PLAIN = re.compile(r"([A-Za-z]+(?:-[A-Za-z]+)*)(?:,|(\.))?")
 _WORD = re.compile(r" *([A-Za-z]+)(?=[ \n])| +")
 # Pieces whose tokens may depend on what follows the space: tags, fractions, telephone numbers,
 # initials, and abbreviations that need a number.
-_ENTANGLED = re.compile(rf"<|[0-9]\)?$|(?:(?<![a-z])[a-z]|{BEFORE_NUMBERS})\.$", re.I | re.A)
+_ENTANGLED = re.compile(r"<|[0-9]\)?$|[A-Za-z]\.$")
 _NEEDS_CONTEXT = "\n"
 
 
@@ -32,7 +32,7 @@ def tokenize(captions: Sequence[str]) -> list[str]:
     captions = [c if c.isprintable() else _LINE_ENDS.sub(" ", c) for c in captions]
     text = "\n".join(captions)
     starts = [0, *accumulate(len(caption) + 1 for caption in captions)]
-    shape = "\n".join(map(shapes, captions))
+    shapes = "\n".join(map(shape, captions))
 
     # Most pieces between spaces give the same tokens wherever they stand: scan each only once.
     look_up = _Pieces().__getitem__
@@ -42,7 +42,7 @@ def tokenize(captions: Sequence[str]) -> list[str]:
         line = "".join(map(look_up, caption.split(" ")))[1:]
         # Rules that look ahead find nothing at the end of the batch.
         if _NEEDS_CONTEXT in line or ". ." in caption or end + 2 > len(text):
-            line = _scan(text, shape, start, end)
+            line = _scan(text, shapes, start, end)
         lines.append(line)
     return lines
 
@@ -71,19 +71,23 @@ def _plain_word(piece: str) -> str | None:
     return word
 
 
-def _scan(text: str, shape: str, at: int, end: int) -> str:
-    """Apply at each position the rule that matches most, look-ahead included; on a tie the first."""
+def _scan(text: str, shapes: str, at: int, end: int) -> str:
+    """At each position apply the first rule that matches most, look-ahead included."""
     tokens = []
     while at < end:
-        if (word := _WORD.match(shape, at, end + 1)) and (word[1] or "").lower() not in SPLIT_WORDS:
+        if (word := _WORD.match(shapes, at, end + 1)) and (
+            word[1] or ""
+        ).lower() not in SPLIT_WORDS:
             tokens.append((word[1] or "").lower())
             at = word.end()
             continue
         reach, stop, rewrite = at, at + 1, None
-        for pattern, action in rules_for(shape[at]):
-            if (match := pattern.match(shape, at)) and match.end() > reach:
+        for pattern, action in rules_for(shapes[at]):
+            if (match := pattern.match(shapes, at)) and match.end() > reach:
                 reach, stop, rewrite = match.end(), match.end(1), action
         if rewrite:
             tokens.append(rewrite(text[at:stop]).lower())
         at = stop
-    return " ".join(token for token in tokens if token not in _DROPPED)
+    # pycocoevalcap strips the line, and an address can end in a rare kind of space.
+    words = " ".join(tokens).rstrip().split(" ")
+    return " ".join(word for word in words if word not in _DROPPED)

@@ -2,6 +2,7 @@
 
 import gzip
 import zipfile
+import zlib
 from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -88,12 +89,13 @@ def _read_paraphrases(table: Path) -> Paraphrases:
         Trie.empty(_MAX_SPELLINGS), Trie.empty(_MAX_PHRASES), first, counts, targets
     )
     state = np.zeros(5, np.int64)
-    with gzip.open(table) as file:
-        while block := file.read(1 << 20):
-            if _read_block(np.frombuffer(block, np.uint8), len(block), state, result) < len(block):
-                raise InputError(
-                    f"{table} is larger than METEOR 1.5's table. Reinstall pycocoevalcap 1.2."
-                )
+    try:
+        with gzip.open(table) as file:
+            while len(block := np.frombuffer(file.read(1 << 20), np.uint8)):
+                if _read_block(block, len(block), state, result) < len(block):
+                    raise OverflowError("it is larger than METEOR 1.5's table")
+    except (EOFError, OverflowError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{table} is damaged: {error}. Reinstall pycocoevalcap 1.2.") from error
     return result
 
 

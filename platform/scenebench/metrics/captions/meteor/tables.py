@@ -5,6 +5,7 @@ import importlib.util
 import json
 import logging
 import mmap
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -20,6 +21,7 @@ from ..trie import Trie
 
 _FORMAT = 1  # raise it when `indexing` or the hash function of `trie` changes
 _ALIGNMENT = 64
+_UNUSABLE = (FileNotFoundError, ValueError)  # an index not yet built, or cut short
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +52,9 @@ def load_tables() -> Tables:
             file.seek(max(0, source.stat().st_size - (1 << 16)))
             digest.update(file.read())
     path = cache_folder("meteor") / f"english-{_FORMAT}-{digest.hexdigest()[:16]}.index"
-    if not path.exists():
-        _build(path, jar, paraphrases)
-    return _read(path)
+    with suppress(*_UNUSABLE):
+        return _read(path)
+    return _build(path, jar, paraphrases)
 
 
 def sources() -> tuple[Path, Path]:
@@ -69,14 +71,14 @@ def sources() -> tuple[Path, Path]:
     )
 
 
-def _build(path: Path, jar: Path, paraphrases: Path) -> None:
+def _build(path: Path, jar: Path, paraphrases: Path) -> Tables:
     from filelock import FileLock
 
     from .indexing import index_tables
 
     with FileLock(path.with_suffix(".lock")):
-        if path.exists():
-            return
+        with suppress(*_UNUSABLE):
+            return _read(path)
         # A warning, so that it reaches stderr where logging is not set up.
         logging.getLogger(__name__).warning("Indexing METEOR's tables, once, in %s", path.parent)
         header, arrays = index_tables(jar, paraphrases)
@@ -86,20 +88,18 @@ def _build(path: Path, jar: Path, paraphrases: Path) -> None:
             for array in arrays.values():
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 file.write(array.data)
+    return _read(path)
 
 
 def _read(path: Path) -> Tables:
     arrays = {}
-    try:
-        with path.open("rb") as file:
-            header, offset = json.loads(file.readline()), file.tell()
-            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        for name, dtype, length in header["arrays"]:
-            offset += -offset % _ALIGNMENT
-            arrays[name] = np.frombuffer(content, dtype, length, offset)
-            offset += arrays[name].nbytes
-    except ValueError as error:
-        raise InputError(f"{path} is damaged ({error}). Delete it to have it rebuilt.") from error
+    with path.open("rb") as file:
+        header, offset = json.loads(file.readline()), file.tell()
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    for name, dtype, length in header["arrays"]:
+        offset += -offset % _ALIGNMENT
+        arrays[name] = np.frombuffer(content, dtype, length, offset)
+        offset += arrays[name].nbytes
     slots = arrays.pop("slots")
     return Tables(
         function_words=frozenset(header["function_words"]),
