@@ -15,7 +15,7 @@ def _squared_distances(queries: Tensor, points: Tensor) -> Tensor:
 
 
 def _chunks(queries: Tensor, points: Tensor) -> tuple[Tensor, ...]:
-    return queries.split(max(1, PAIRS // (points.shape[0] * points.shape[1])), dim=1)
+    return torch.split(queries, max(1, PAIRS // (points.shape[0] * points.shape[1])), dim=1)
 
 
 def sampling_step(points: Tensor, nearest: Tensor, last: Tensor) -> tuple[Tensor, Tensor]:

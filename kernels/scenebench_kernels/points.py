@@ -8,7 +8,7 @@ import operator
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 import torch
@@ -140,7 +140,7 @@ def _finite(name: str, cloud: Tensor) -> Tensor:
 
 # As operators, the kernels are single opaque nodes to `torch.compile`, which learns the shapes of
 # their results from the `_empty` functions. `custom_op` would import the compiler on first call.
-_library = torch.library.Library("scenebench", "DEF")
+_library: Any = torch.library.Library("scenebench", "DEF")  # type: ignore[no-untyped-call]
 _library.define("farthest_point_sample(Tensor points, SymInt count) -> Tensor")
 _library.define("ball_query(Tensor points, Tensor centers, float radius, SymInt count) -> Tensor")
 _library.define("three_nn(Tensor points, Tensor known) -> (Tensor, Tensor)")

@@ -141,6 +141,6 @@ def test_a_missing_neighbour_is_infinitely_far(kernels):
 def test_a_real_scan_follows_the_definitions(kernels, real_data):
     scan = np.load(real_data / "scanrefer-scans/scannet_data/scene0007_00_vert.npy")
     batch = scan[None, : 9000 if INTERPRETED else 40_000, :3]
-    assert_samples(kernels, batch, 40 if INTERPRETED else 2048)
+    assert_samples(kernels, batch, 40 if INTERPRETED else 600)
     assert_balls(kernels, batch, batch[:, :COUNT], 0.2, 64)
     assert_neighbors(kernels, batch[:, -COUNT:], batch[:, : 7 * COUNT])

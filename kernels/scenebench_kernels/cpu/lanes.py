@@ -4,6 +4,8 @@ Numba vectorises long loops by itself, but not the short ones of a tree search. 
 portable vectors, which it maps to whatever the processor has: SSE, AVX or NEON.
 """
 
+# mypy: allow-untyped-calls
+
 import operator
 from collections.abc import Callable
 from inspect import Signature, signature

@@ -92,8 +92,8 @@ def _sort_by_cell(points: Floats, order: Slots) -> Slots:
     for cell in cells:
         cursor[cell] += 1
     total = 0
-    for cell in range(len(cursor)):
-        cursor[cell], total = total, total + cursor[cell]
+    for code in range(len(cursor)):
+        cursor[code], total = total, total + cursor[code]
     for slot in range(len(order)):
         cell = cells[slot]
         order[cursor[cell]] = unsorted[slot]

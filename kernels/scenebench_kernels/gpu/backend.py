@@ -70,6 +70,7 @@ def _leaves(points: Tensor, leaf_size: int) -> tuple[Tensor, Tensor]:
 
 
 def _launch(kernel: Any, programs: int, arguments: tuple[Any, ...], warps: int) -> None:
-    with torch.cuda.device_of(arguments[0]):  # Triton launches on the current device
+    # Triton launches on the current device, wherever the tensors are.
+    with torch.cuda.device(arguments[0].get_device()):
         # A fused multiply-add rounds once where the other back ends round twice.
         kernel[(programs,)](*arguments, num_warps=warps, enable_fp_fusion=False)

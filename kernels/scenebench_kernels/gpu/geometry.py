@@ -1,5 +1,7 @@
 """What the Triton kernels share. Each of their programs works within one sample."""
 
+# mypy: allow-untyped-decorators
+
 import triton
 import triton.language as tl
 

@@ -1,5 +1,7 @@
 """Farthest-point sampling: all steps of one sample in one program, so in one launch."""
 
+# mypy: allow-untyped-decorators
+
 import triton
 import triton.language as tl
 

@@ -1,5 +1,7 @@
 """Ball query and three nearest neighbours: a block of queries against the points, tile by tile."""
 
+# mypy: allow-untyped-decorators
+
 import triton
 import triton.language as tl
 
