@@ -60,7 +60,7 @@ def paired_differences(
         if not all(name in run for side in values for run in side):
             continue
         a, b = (np.array([run[name] for run in side]) for side in values)
-        gap = float(b.mean() - a.mean())
+        gap = round(float(b.mean() - a.mean()), 9)  # the order of a sum is no difference
         low = high = p_value = None
         if can_resample(sizes):
             draws = [np.array([run[name] for run in side]) for side in resampled]
