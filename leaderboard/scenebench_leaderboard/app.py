@@ -27,7 +27,7 @@ def page() -> None:
 
 def _ranking(store: Reader, cohorts: list[Cohort]) -> None:
     left, middle, right = st.columns([3, 1, 1])
-    cohort = left.selectbox("Data and setting", cohorts, format_func=_label)
+    cohort = left.selectbox("Data and setting", cohorts, format_func=_label, key="cohort")
     protocol = middle.selectbox("Protocol", store.protocols(cohort))
     if not (runs := store.ranked(cohort, protocol)):
         st.info("These runs have no scores under this protocol. `platform show RUN` says why.")

@@ -35,7 +35,7 @@ def serve(host: str, port: int) -> None:
 
     # When a page of another origin tries to connect, Streamlit asks an outside service for this
     # machine's address before it refuses. No setting stops that.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
     address = f"[{host}]" if family == socket.AF_INET6 else host
     print(f"The board is at http://{address}:{port} (Ctrl-C stops it)", file=sys.stderr)
     options = [f"--{key}={value}" for key, value in (_OPTIONS | {"server.port": port}).items()]

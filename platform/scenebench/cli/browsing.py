@@ -67,7 +67,7 @@ def show(reference: RunReference, as_json: AsJson = False) -> None:
     print_notes(results, details.notes)
     if results:
         print_breakdown(results[0])
-    for title, tree in (("provenance", _provenance(run, details)), ("config", details.spec)):
+    for title, tree in (("provenance", _provenance(run, details)), ("spec", details.spec)):
         if tree:
             say()
             print_table([title, ""], _flattened(tree))

@@ -127,14 +127,16 @@ def _subject(run: Run) -> str:
 
 
 def _print_scores(cells: Mapping[str, Mapping[str, str]]) -> None:
-    """A row per protocol and metric, and a column per IoU threshold, which fits 80 columns."""
+    """A row per protocol and metric, and a column per IoU threshold. Two fit a terminal."""
     rows: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for protocol, named in cells.items():
         for name, cell in named.items():
             metric, at, threshold = name.partition("@")
             rows[protocol, metric][at + threshold or "score"] = cell
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-    print_table(
-        ["protocol", "metric", *columns],
-        ([*key, *(row.get(column, "") for column in columns)] for key, row in rows.items()),
-    )
+    for start in range(0, len(columns), 2):
+        pair = columns[start : start + 2]
+        lines = ([*key, *(row.get(column, "") for column in pair)] for key, row in rows.items())
+        if start:
+            say()
+        print_table(["protocol", "metric", *pair], (line for line in lines if any(line[2:])))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from scenebench.records import Progress
 
 _SECONDS_BETWEEN_LINES = 15
+_BRIEF = 1  # seconds; a quicker phase, such as finding all scans cached, leaves no line
 
 
 class Meter:
@@ -35,7 +36,7 @@ class Meter:
         )
         self._animated = self._stream.isatty() and console.is_interactive
         self._first: Progress | None = None  # of the current phase
-        self._started = self._shown = 0.0
+        self._started = self._due = 0.0
         self._loss = ""
 
     def __enter__(self) -> Self:
@@ -54,21 +55,24 @@ class Meter:
         first = self._first
         if first is None or first.phase != progress.phase or progress.done < first.done:
             first = self._first = progress
-            self._started = self._shown = now
+            self._started, self._due = now, now + _BRIEF
             self._loss = ""
         if progress.losses:
             self._loss = f", loss {sum(progress.losses.values()):.3f}"
         line = f"{progress.phase} {progress.done:,}/{progress.total:,}{self._loss}"
         elapsed = now - self._started
         if progress.done >= progress.total:
-            self.announce(f"{line}, took {_clock_time(elapsed)}" if elapsed >= 1 else line)
+            self._first = None
+            self._live.stop()
+            if elapsed >= _BRIEF or self._loss:
+                self.announce(f"{line}, took {_clock_time(elapsed)}")
             return
         if advanced := progress.done - first.done:
             line += f", {_clock_time(elapsed / advanced * (progress.total - progress.done))} left"
         if self._animated:
             self._draw(line, progress)
-        elif progress is first or now - self._shown >= _SECONDS_BETWEEN_LINES:
-            self._shown = now
+        elif now >= self._due:
+            self._due = now + _SECONDS_BETWEEN_LINES
             print(plain(line), file=self._stream, flush=True)
 
     def _draw(self, line: str, progress: Progress) -> None:

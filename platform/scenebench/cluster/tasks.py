@@ -80,7 +80,7 @@ def _work(job: Job, mailbox: Any) -> Done | Failed:
     with job.log.open("ab") as log:  # for what native code and child processes print
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    last = []
+    last: list[Any] = []
 
     def post(progress: Progress) -> None:
         last[:] = [mailbox.put.remote(progress)]

@@ -74,6 +74,8 @@ def carry_out(
         except Exception as error:
             with suppress(InputError):  # the store may be what failed
                 owner.abandon("failed", f"{type(error).__name__}: {error}")
+            if isinstance(error, InputError | OSError):  # a full disk, a lost database: not a bug
+                raise RunError(f"The run could not go on. {error}") from error
             raise
     ended = [store.find(run.id) for run in runs]
     if any(run.status != "finished" for run in ended):

@@ -59,7 +59,7 @@ def submit(
 
         spec = resolve(str(plugin), str(config), overrides, freeze)
         granted = grant(gpus, in_process=in_process)
-        plan = plan_training(spec, source and _parent(store, source), report)
+        plan = plan_training(spec, _parent(store, source) if source else None, report)
         plans = [
             replace(plan, spec=replace(plan.spec, seed=plan.spec.seed + offset))
             for offset in range(seeds or 1)

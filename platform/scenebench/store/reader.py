@@ -1,5 +1,7 @@
 """Queries. Each takes a fixed number of statements, however many runs there are."""
 
+from __future__ import annotations
+
 import io
 from collections import defaultdict
 from dataclasses import fields
@@ -7,7 +9,19 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, Select, Table, and_, func, or_, select, true, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    Row,
+    Select,
+    Table,
+    and_,
+    func,
+    or_,
+    select,
+    true,
+    tuple_,
+)
 
 from scenebench.errors import InputError
 from scenebench.records import Progress, ProtocolResult, Score
@@ -129,7 +143,7 @@ class Reader:
         """The cohort's runs that have scores under `protocol`, with those scores alone."""
         return [run for run in self._runs(_in(cohort), scores.c.protocol == protocol) if run.scores]
 
-    def _rows(self, query: Select[Any]) -> list[Row[Any]]:
+    def _rows(self, query: Executable) -> list[Row[*tuple[Any, ...]]]:
         with self._database.transaction() as connection:
             return list(connection.execute(query).all())
 
@@ -161,7 +175,7 @@ def _run(values: dict[str, Any], found: dict[str, list[Score]], stale: datetime)
     return Run(**values, scores={protocol: tuple(each) for protocol, each in found.items()})
 
 
-def _rows_of(table: Table, run_id: str) -> Select[Any]:
+def _rows_of(table: Table, run_id: str) -> Select[*tuple[Any, ...]]:
     return select(table).join(runs).where(runs.c.id == run_id)
 
 
