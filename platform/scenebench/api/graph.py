@@ -33,8 +33,8 @@ def take(rows: Tensor, index: Tensor) -> Tensor:
     """Pick from each scene's rows (B, R, C) by its indices (B, ...), giving (B, ..., C)."""
     first = torch.arange(len(rows), device=rows.device) * rows.shape[1]
     flat = index + first.view(-1, *[1] * (index.ndim - 1))
-    # Unlike `rows[...]`, an embedding sums its gradients in a fixed order on a CPU.
-    return functional.embedding(flat, rows.flatten(0, 1))
+    # Unlike `rows[...]`, this sums its gradients in a fixed order on a CPU, and faster.
+    return rows.flatten(0, 1).index_select(0, flat.flatten()).view(*index.shape, rows.shape[2])
 
 
 @torch.no_grad()

@@ -25,7 +25,10 @@ def resolve(
 ) -> RunSpec:
     """`plugin` is a method, or a stage to swap into the config's base method."""
     registry = load_registry()
-    entry = registry.find_among(["method", *STAGE_KINDS], plugin, "installed method or stage")
+    kinds = ["method", *STAGE_KINDS]
+    if any(entry.kind == "method" and entry.name == plugin for entry in registry.entries):
+        kinds = ["method"]  # as `votenet`, which is a detector too
+    entry = registry.find_among(kinds, plugin, "installed method or stage")
     documents, typed = config_layers(str(config)), override_layer(overrides)
     if entry.kind == "method":
         base = plugin

@@ -29,9 +29,10 @@ class Dataset(ABC):
     classes: tuple[str, ...] = ()  # of regions
     scene_classes: tuple[str, ...] = ()
     point_features: int | None = None  # width of `Sample.point_features`; None without points
+    point_channels: tuple[str, ...] = ()  # what those features are: weights fit no others
 
     @abstractmethod
-    def annotations(self, split: str) -> Mapping[str, Annotations]:
+    def annotations(self, split: str, report: Report = silent) -> Mapping[str, Annotations]:
         """The scenes of a published split by id, in file order. Reads no points or pixels."""
 
     @abstractmethod

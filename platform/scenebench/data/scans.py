@@ -56,6 +56,9 @@ class ScanDataset(Dataset):
         self.options = options
         if options.points:
             self.point_features = 3 * options.colors + 3 * options.normals + options.height
+            self.point_channels = tuple(
+                name for name in ("colors", "normals", "height") if getattr(options, name)
+            )
         self._prepared: dict[str, tuple[ScanFiles, Survey]] = {}
 
     @abstractmethod
@@ -70,7 +73,7 @@ class ScanDataset(Dataset):
             )
         return ScanFolder(self.options.root)
 
-    def annotations(self, split: str) -> Mapping[str, Annotations]:
+    def annotations(self, split: str, report: Report = silent) -> Mapping[str, Annotations]:
         if split not in ("train", "val"):
             raise InputError(f"There is no annotated split {split!r}. Choose train or val.")
         by_scan: dict[str, list[Entry]] = {}
@@ -82,7 +85,9 @@ class ScanDataset(Dataset):
             )
         paths = {scan: path for scan in by_scan if (path := self.folder.box_file(scan))}
         raw = [scan for scan in by_scan if scan not in paths]
-        paths.update(zip(raw, _in_parallel(self.folder.imported_box_file, raw), strict=True))
+        for done, path in enumerate(_in_parallel(self.folder.imported_box_file, raw)):
+            paths[raw[done]] = path
+            report(Progress("importing", done + 1, len(raw)))
 
         scenes = {}
         for scan, entries in by_scan.items():
@@ -103,7 +108,7 @@ class ScanDataset(Dataset):
             prepared = _in_parallel(lambda scan: self._prepare(scan, scenes[scan]), list(scenes))
             for scan, (_, survey) in zip(scenes, prepared, strict=True):
                 digests[scan] = survey.digest
-                report(Progress("importing", len(digests), len(scenes)))
+                report(Progress("checking scans", len(digests), len(scenes)))
         return cache_key(sorted(digests.items()))
 
     def _prepare(self, scan: str, annotations: Annotations) -> tuple[ScanFiles, Survey]:

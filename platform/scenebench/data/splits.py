@@ -4,24 +4,32 @@ import hashlib
 from collections.abc import Mapping
 
 from scenebench.errors import InputError
-from scenebench.records import Annotations
+from scenebench.records import Annotations, Report, silent
 
 from .base import Dataset
 
 HOLDOUT_SHARE = 0.15
 
 
-def load_split(dataset: Dataset, split: str) -> Mapping[str, Annotations]:
-    return _divide(dataset)[1] if split == "holdout" else dataset.annotations(split)
+def load_split(dataset: Dataset, split: str, report: Report = silent) -> Mapping[str, Annotations]:
+    return _divide(dataset, report)[1] if split == "holdout" else dataset.annotations(split, report)
 
 
-def load_training(dataset: Dataset, scored_split: str) -> Mapping[str, Annotations]:
+def load_training(
+    dataset: Dataset, scored_split: str, report: Report = silent
+) -> Mapping[str, Annotations]:
     """The scenes to train on: train, less the holdout when that is what is scored."""
-    return _divide(dataset)[0] if scored_split == "holdout" else dataset.annotations("train")
+    return (
+        _divide(dataset, report)[0]
+        if scored_split == "holdout"
+        else dataset.annotations("train", report)
+    )
 
 
-def _divide(dataset: Dataset) -> tuple[dict[str, Annotations], dict[str, Annotations]]:
-    train = dataset.annotations("train")
+def _divide(
+    dataset: Dataset, report: Report
+) -> tuple[dict[str, Annotations], dict[str, Annotations]]:
+    train = dataset.annotations("train", report)
     places = sorted({dataset.place(scene_id) for scene_id in train}, key=_lot)
     if len(places) < 2:
         raise InputError(

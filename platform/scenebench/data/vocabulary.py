@@ -23,6 +23,7 @@ class Vocabulary:
     words: tuple[str, ...]  # the four markers first
     width: int = 300  # of a word's vector
     glove: Mapping[str, NDArray[np.float32]] | None = None  # None where vectors are learned
+    counts: tuple[int, ...] | None = None  # of each word in train, where a decoder is trained anew
 
     def __len__(self) -> int:
         return len(self.words)
@@ -42,7 +43,8 @@ class Vocabulary:
         return " ".join(self.words[i] for i in ids if i not in (self.PAD, self.SOS, self.EOS))
 
 
-def count_words(captions: Iterable[Sequence[str]], min_count: int = 1) -> list[str]:
-    """The words of training captions by falling count; on a tie, the first seen."""
+def choose_words(captions: Iterable[Sequence[str]], min_count: int = 1) -> tuple[str, ...]:
+    """The markers, then the captions' words by falling count; on a tie, the first seen."""
     counts = Counter(word for tokens in captions for word in tokens[:MAX_WORDS])
-    return [w for w, count in counts.most_common() if count >= min_count and w not in MARKERS]
+    common = (word for word, count in counts.most_common() if count >= min_count)
+    return (*MARKERS, *(word for word in common if word not in MARKERS))

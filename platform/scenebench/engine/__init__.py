@@ -3,6 +3,7 @@
 from .checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
 from .frozen import FrozenRegions
 from .loading import Scenes
+from .memory import keep_freed_memory
 from .options import TrainOptions, choose_device
 from .pipeline import Pipeline, build_pipeline
 from .prediction import fit, predict
@@ -17,6 +18,7 @@ __all__ = [
     "build_pipeline",
     "choose_device",
     "fit",
+    "keep_freed_memory",
     "latest_checkpoint",
     "predict",
     "save_checkpoint",

@@ -18,9 +18,9 @@ KEPT = 2
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    path: Path
     weights: Mapping[str, Mapping[str, Tensor]]  # by stage name
     vocabulary: Vocabulary  # GloVe's vectors are among the weights
+    point_channels: tuple[str, ...]
 
     def fits(self, name: str, stage: Stage) -> bool:
         """Whether it holds this stage with weights of the same shapes. Fitted buffers may vary."""
@@ -37,7 +37,9 @@ class Checkpoint:
         stage.load_state_dict(self.weights[name])
 
 
-def save_checkpoint(pipeline: Pipeline, folder: Path, step: int) -> None:
+def save_checkpoint(
+    pipeline: Pipeline, point_channels: tuple[str, ...], folder: Path, step: int
+) -> None:
     """Write beside the earlier ones, then drop all but the last two."""
     from safetensors.torch import save_file
 
@@ -50,6 +52,7 @@ def save_checkpoint(pipeline: Pipeline, folder: Path, step: int) -> None:
     header = {
         "format": FORMAT,
         "stages": list(pipeline.stages),
+        "point_channels": point_channels,
         "words": pipeline.vocabulary.words,
         "word_width": pipeline.vocabulary.width,
         "glove": pipeline.vocabulary.glove is not None,
@@ -78,9 +81,8 @@ def latest_checkpoint(folder: Path) -> Checkpoint:
     except (SafetensorError, OSError) as error:
         raise InputError(f"{paths[-1]} is damaged ({error}). Train the run again.") from error
     glove = {} if header["glove"] else None
-    return Checkpoint(
-        paths[-1], weights, Vocabulary(tuple(header["words"]), header["word_width"], glove)
-    )
+    vocabulary = Vocabulary(tuple(header["words"]), header["word_width"], glove)
+    return Checkpoint(weights, vocabulary, tuple(header["point_channels"]))
 
 
 def _paths(folder: Path) -> list[Path]:

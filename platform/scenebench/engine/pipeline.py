@@ -1,7 +1,7 @@
 """The one chain of stages, for scans and images."""
 
 import zlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
@@ -172,7 +172,7 @@ def _objects(detector: Detector, regions: Regions) -> Regions:
 
 
 def build_pipeline(
-    choices: Iterable[tuple[str, type[Any], object]], setup: Setup, search: Search, seed: int = 0
+    choices: Sequence[tuple[str, type[Any], object]], setup: Setup, search: Search, seed: int = 0
 ) -> Pipeline:
     """Build each (name, class, options) from the widths of the stages before it."""
     stages: dict[str, Stage] = {}
@@ -180,18 +180,14 @@ def build_pipeline(
         if setup.modality not in build.modalities:
             takes = " and ".join(f"{modality}s" for modality in build.modalities)
             raise InputError(f"{name} takes {takes}, but the data set holds {setup.modality}s.")
+        for kind, required in REQUIRES.items():
+            for other in required if issubclass(build, kind) else ():
+                if not any(issubclass(choice[1], other) for choice in choices):
+                    raise InputError(f"{name} needs a {other.__name__}, and the run has none.")
         # Seeded apart, so that swapping one stage leaves the others' first weights alone.
         torch.manual_seed(zlib.crc32(f"{seed} {name}".encode()))
         stage = stages[name] = build(options, setup)
         for kind, widths in WIDTHS.items():
             if isinstance(stage, kind):
                 setup = replace(setup, **dict.fromkeys(widths, stage.width))
-    pipeline = Pipeline(stages, setup.vocabulary, search)
-    for name, stage in stages.items():
-        for kind, required in REQUIRES.items():
-            for other in required if isinstance(stage, kind) else ():
-                if pipeline.first(other) is None:
-                    raise InputError(
-                        f"{name} needs a {other.__name__} stage, and the run has none."
-                    )
-    return pipeline
+    return Pipeline(stages, setup.vocabulary, search)

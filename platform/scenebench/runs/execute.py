@@ -18,6 +18,7 @@ from .weights import CHECKPOINTS, assemble
 
 
 def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, ...]:
+    engine.keep_freed_memory()
     spec = plan.spec
     dataset = open_dataset(spec)
     scored = load_split(dataset, plan.split)
@@ -29,7 +30,7 @@ def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, .
         checkpoint = engine.latest_checkpoint(plan.parent.folder / CHECKPOINTS)
         for name in plan.inherited:
             checkpoint.load_into(name, pipeline.stages[name])
-    save = partial(engine.save_checkpoint, pipeline, folder / CHECKPOINTS)
+    save = partial(engine.save_checkpoint, pipeline, dataset.point_channels, folder / CHECKPOINTS)
     device = engine.choose_device(spec.train.device)
     steps = 0
     if plan.train_fingerprint is not None:

@@ -9,7 +9,7 @@ from typing import Any
 from scenebench.api import Annotations, Dataset, Detector, InputError, Stage, Vocabulary
 from scenebench.config import RunSpec
 from scenebench.data.splits import load_split, load_training
-from scenebench.engine import Pipeline, choose_device, latest_checkpoint
+from scenebench.engine import Checkpoint, Pipeline, choose_device, latest_checkpoint
 from scenebench.records import Report, Setting, Task, fingerprint, silent
 from scenebench.registry import load_registry
 
@@ -49,9 +49,9 @@ class Plan:
 
 def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = silent) -> Plan:
     dataset = open_dataset(spec)
-    training = load_training(dataset, spec.dataset.options.split)
-    scored = _scored(spec, dataset, parent, training)
-    checkpoint = parent and latest_checkpoint(parent.folder / CHECKPOINTS)
+    training = load_training(dataset, spec.dataset.options.split, report)
+    scored = _scored(spec, dataset, parent, training, report)
+    checkpoint = parent and _checkpoint(parent, dataset)
     vocabulary = choose_vocabulary(spec, dataset, training, checkpoint)
     pipeline = assemble(spec, dataset, vocabulary)
     inherited, notes = inheritance(pipeline, checkpoint)
@@ -85,8 +85,8 @@ def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = 
 
 def plan_evaluation(spec: RunSpec, parent: Parent, report: Report = silent) -> Plan:
     dataset = open_dataset(spec)
-    scored = _scored(spec, dataset, parent, ())
-    checkpoint = latest_checkpoint(parent.folder / CHECKPOINTS)
+    scored = _scored(spec, dataset, parent, (), report)
+    checkpoint = _checkpoint(parent, dataset)
     pipeline = assemble(spec, dataset, checkpoint.vocabulary)
     inherited, _ = inheritance(pipeline, checkpoint)
     if unfit := [name for name in pipeline.stages if name not in inherited]:
@@ -110,11 +110,26 @@ def data_fingerprint(dataset: Dataset, scenes: Mapping[str, Annotations], report
     return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
+def _checkpoint(parent: Parent, dataset: Dataset) -> Checkpoint:
+    checkpoint = latest_checkpoint(parent.folder / CHECKPOINTS)
+    if checkpoint.point_channels != dataset.point_channels:  # equal widths would hide this
+        then, now = (", ".join(x.point_channels) or "none" for x in (checkpoint, dataset))
+        raise InputError(
+            f"Run {parent.id} was trained on other point features ({then}) than this run reads "
+            f"({now}). Give both the same options under `dataset`."
+        )
+    return checkpoint
+
+
 def _scored(
-    spec: RunSpec, dataset: Dataset, parent: Parent | None, training: Collection[str]
+    spec: RunSpec,
+    dataset: Dataset,
+    parent: Parent | None,
+    training: Collection[str],
+    report: Report,
 ) -> Mapping[str, Annotations]:
     split = spec.dataset.options.split
-    scenes = load_split(dataset, split)
+    scenes = load_split(dataset, split, report)
     learners = {"this run trains": training}
     if parent:
         learners[f"run {parent.id} was trained"] = parent.training_ids

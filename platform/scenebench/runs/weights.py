@@ -1,11 +1,13 @@
 """A run's model before training: its vocabulary, its stages and the weights they inherit."""
 
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 from scenebench.api import Annotations, Dataset, InputError, Setup, Vocabulary
 from scenebench.config import RunSpec
 from scenebench.data.glove import read_glove
-from scenebench.data.vocabulary import MARKERS, count_words
+from scenebench.data.vocabulary import MARKERS, choose_words
 from scenebench.engine import Checkpoint, Pipeline, build_pipeline
 from scenebench.registry import load_registry
 
@@ -44,8 +46,10 @@ def choose_vocabulary(
                 used = "learned vectors" if checkpoint.vocabulary.glove is None else "GloVe"
                 raise InputError(f"--from: that run's {decoder} used {used}. Set `words` alike.")
             return vocabulary
-    captions = (d.tokens for _, scene in sorted(training.items()) for d in scene.descriptions)
-    return _with_vectors(spec, (*MARKERS, *count_words(captions, spec.words.min_count)), prune=True)
+    captions = [d.tokens for _, scene in sorted(training.items()) for d in scene.descriptions]
+    vocabulary = _with_vectors(spec, choose_words(captions, spec.words.min_count), prune=True)
+    counts = Counter(word for tokens in captions for word in vocabulary.encode(tokens))
+    return replace(vocabulary, counts=tuple(counts[word] for word in range(len(vocabulary))))
 
 
 def _with_vectors(spec: RunSpec, words: tuple[str, ...], *, prune: bool) -> Vocabulary:

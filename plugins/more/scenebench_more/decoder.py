@@ -1,5 +1,6 @@
 """Two GRUs with attention between them (MORE, Eqs. 10-12)."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -58,19 +59,37 @@ class AttentionDecoder(Decoder):
         self.gru_2 = nn.GRUCell(narrow, width)
         self.classify = nn.Linear(width, len(setup.vocabulary))
         self.drop_state, self.drop = nn.Dropout(options.state_dropout), nn.Dropout(options.dropout)
+        self._initialise(setup.vocabulary)
+
+    @torch.no_grad()
+    def _initialise(self, vocabulary: Vocabulary) -> None:
+        """Let the last word reach the classifier, which starts at the words' frequencies.
+
+        From torch's defaults a word fades over its five layers. The GRUs then saturate to
+        learn those frequencies, and take many epochs to recover.
+        """
+        word, h_2, x = self.into_1.weight.split(self.into_1.widths, dim=1)
+        v, h_1 = self.into_2.weight.tensor_split([-self.width], dim=1)
+        gains = [(word, 2.5), (h_2, 1), (x, 0.5), (v, 0.5), (h_1, 2), (self.classify.weight, 2)]
+        for weight, gain in [*gains, (self.gru_1.weight_ih, 1), (self.gru_2.weight_ih, 1)]:
+            weight.normal_(std=gain / math.sqrt(weight.shape[1]))
+        if vocabulary.counts is not None:
+            self.classify.bias.copy_(torch.tensor(vocabulary.counts).log1p())
 
     def begin(self, context: Context) -> State:
         """Both zero states, then what is projected once a target and not once a word."""
         x = self.into_1.part(2, self.drop(context.features))
         h = x.new_zeros(len(x), self.width)
-        return h, h, x, self.w_11(context.items), context.items, context.mask
+        return h, h, x, 2 * self.w_11(context.items), context.items, context.mask
 
     def step(self, word: Tensor, state: State) -> State:
         """Read one projected word a caption."""
         h_1, h_2, x, keys, items, mask = state
         u_1 = (word + self.into_1.part(1, h_2) + x).relu()
         h_1 = self.drop_state(self.gru_1(u_1, h_1))  # Eq. 10
-        gamma = self.w_gamma((self.w_10(h_1)[:, None] + keys).tanh_())[..., 0]
+        # tanh(a) = 2 sigmoid(2a) - 1, and the softmax drops the 1. On a CPU the sigmoid is
+        # several times faster, and this is the largest tensor of a step.
+        gamma = 2 * self.w_gamma((2 * self.w_10(h_1)[:, None] + keys).sigmoid_())[..., 0]
         v = (masked_softmax(gamma, mask)[:, None] @ items)[:, 0]  # Eq. 11
         u_2 = self.into_2(torch.cat([v, h_1], dim=-1)).relu()
         h_2 = self.drop_state(self.gru_2(u_2, h_2))  # Eq. 12

@@ -1,0 +1,118 @@
+"""Planning and executing runs, with neither Ray nor a store."""
+
+import numpy as np
+import pytest
+import torch
+
+from scenebench.config import reopen, resolve
+from scenebench.engine import latest_checkpoint
+from scenebench.errors import InputError
+from scenebench.records import silent
+from scenebench.runs.execute import execute
+from scenebench.runs.plan import Parent, plan_evaluation, plan_training
+from scenebench_more.slgc import Slgc
+from tests.registry.installing import installed
+
+TINY = ["train.steps=3", "dataset.train_scenes=4", "dataset.val_scenes=2"]
+
+
+def spec(*overrides, method="more", freeze=()):
+    return resolve(method, "demo", [*TINY, *overrides], freeze)
+
+
+def run(plan, folder):
+    folder.mkdir(exist_ok=True)
+    results = execute(plan, folder, silent)
+    return Parent(folder.name, folder, plan.training_ids, plan.spec.to_json()), results
+
+
+def weights(parent):
+    return latest_checkpoint(parent.folder / "checkpoints").weights
+
+
+@pytest.fixture(scope="module")
+def detector(tmp_path_factory):
+    return run(plan_training(spec(method="votenet")), tmp_path_factory.mktemp("detector"))[0]
+
+
+def test_a_run_says_when_its_detector_starts_untrained(detector):
+    assert "votenet starts untrained" in plan_training(spec()).notes[0]
+    assert plan_training(spec(), detector).notes == ("Starting from trained weights: votenet.",)
+    assert plan_training(spec(method="votenet")).notes == ()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "freeze", "kept"),
+    [(["train.steps=0"], [], True), ([], ["detector"], True), ([], [], False)],
+)
+def test_from_starts_a_stage_at_its_weights_and_freeze_keeps_them(
+    detector, tmp_path, overrides, freeze, kept
+):
+    child, _ = run(plan_training(spec(*overrides, freeze=freeze), detector), tmp_path)
+    before, after = weights(detector)["votenet"], weights(child)["votenet"]
+    assert all(torch.equal(before[key], after[key]) for key in before) == kept
+
+
+def test_a_run_inherits_training_scenes_and_may_score_none_of_them(detector):
+    plan = plan_training(spec("dataset.seed=1"), detector)
+    assert len(plan.training_ids) == 8
+    for bad in (
+        lambda: plan_training(spec("dataset.split=train")),
+        lambda: plan_training(spec("dataset.split=holdout"), detector),
+        lambda: plan_evaluation(reopen(detector.spec, ["dataset.split=holdout"]), detector),
+    ):
+        with pytest.raises(InputError, match="Cannot score"):
+            bad()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "freeze", "message"),
+    [
+        (["votenet.width=8"], [], "none of its stages fits"),
+        (["dataset.colors=false", "dataset.normals=true"], [], "other point features"),
+        ([], ["decoder"], "would stay untrained"),
+        (["words.learn=false"], [], "words.glove=FILE"),
+        (["train.device=xpu"], [], "no xpu device"),
+    ],
+)
+def test_a_run_that_cannot_work_is_refused_in_its_plan(detector, overrides, freeze, message):
+    with pytest.raises(InputError, match=message):
+        plan_training(spec(*overrides, freeze=freeze), detector)
+
+
+def test_glove_stays_frozen_and_a_trained_run_needs_neither_its_file_nor_train(tmp_path):
+    oracle = ["detector=gt-boxes", "gt-boxes.features=points"]
+    words = plan_training(spec(*oracle)).vocabulary.words[4:]
+    known = dict.fromkeys([*words[1:], *Slgc.words])
+    vectors = {word: np.random.default_rng(i).normal(size=3) for i, word in enumerate(known)}
+    glove = tmp_path / "glove.txt"
+    glove.write_text("".join(f"{w} {' '.join(map(str, v))}\n" for w, v in vectors.items()))
+    plan = plan_training(spec(*oracle, f"words.glove={glove}"))
+    assert (plan.vocabulary.words[4:], plan.word_vectors) == (words[1:], "glove")
+    assert plan.setting == "annotated-boxes"
+
+    parent, results = run(plan, tmp_path / "trained")
+    assert weights(parent)["slgc"]["bank.weight"][0].tolist() == pytest.approx(vectors["top"])
+    glove.unlink()
+    again, same = run(plan_evaluation(reopen(parent.spec), parent), tmp_path / "again")
+    assert [r.scores for r in same] == [r.scores for r in results]
+    saved = [(p.folder / "predictions.json").read_bytes() for p in (parent, again)]
+    assert saved[0] == saved[1]
+
+
+METRIC = """
+from scenebench.api import Metric, hookimpl
+
+def measure(truth, predictions):
+    return {"found": len(predictions.boxes) / len(truth.boxes)}
+
+@hookimpl
+def scenebench_metrics():
+    return [Metric("share", "scan-captioning", measure)]
+"""
+
+
+def test_a_metric_plugin_adds_its_figures(tmp_path):
+    with installed(tmp_path, share=METRIC):
+        _, results = run(plan_training(spec("detector=gt-boxes", "metrics=[share]")), tmp_path)
+    assert (results[0].scores[-1].name, results[0].scores[-1].value) == ("found", 100)
