@@ -5,6 +5,7 @@ from scenebench.data.vocabulary import Vocabulary
 from scenebench.errors import InputError
 from scenebench.records import Annotations, Description, Modality, Predictions, Sample
 
+from .backbones import load_backbone, normalize_pixels
 from .batch import Batch, Sentences, Truth
 from .boxes import box_centers, box_iou, box_sizes
 from .graph import Graph, nearest_neighbors, take
@@ -63,7 +64,9 @@ __all__ = [
     "box_iou",
     "box_sizes",
     "hookimpl",
+    "load_backbone",
     "nearest_neighbors",
+    "normalize_pixels",
     "search_words",
     "take",
 ]
