@@ -51,6 +51,14 @@ class Dataset(ABC):
     def is_synthetic(self) -> bool:
         return False
 
+    def is_model_labelled(self) -> bool:
+        """Whether a model, and not a person, gave the scenes their classes."""
+        return False
+
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of a run must know about this data. Complete only after `prepare`."""
+        return ()
+
     def is_official(self, split: str, scenes: Mapping[str, Annotations]) -> bool:
         """Whether `scenes` is the whole of the split that papers report on."""
         return False

@@ -28,6 +28,7 @@ class Annotations:
     region_ids: tuple[str, ...]  # (G,) the data set's own ids
     descriptions: tuple[Description, ...]  # in file order
     scene_class: int | None = None
+    size: tuple[int, int] | None = None  # an image's width and height, where they are known
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +46,14 @@ class Sample:
 def fingerprint(scenes: Mapping[str, Annotations]) -> str:
     """Identify annotations by content, whatever their files' place, order or encoding."""
     digest = hashlib.sha256()
-    for scene_id, scene in sorted(scenes.items()):
+    for scene_id in sorted(scenes):
+        scene = scenes[scene_id]  # one at a time: a large data set builds them on demand
         # To the millimetre, so that an import of raw scans equals the published boxes.
         boxes = np.rint(scene.boxes * 1000).astype(np.int64).tolist()
         regions = sorted(zip(scene.region_ids, scene.classes.tolist(), boxes, strict=True))
         captions = sorted(
             (scene.region_ids[d.region], d.text, d.tokens) for d in scene.descriptions
         )
-        digest.update(json.dumps([scene_id, scene.scene_class, regions, captions]).encode())
+        content = [scene_id, scene.scene_class, regions, captions, *(scene.size or ())]
+        digest.update(json.dumps(content).encode())
     return digest.hexdigest()[:16]
