@@ -7,7 +7,15 @@ from scenebench.records import Annotations, Description, Modality, Predictions, 
 
 from .backbones import load_backbone, normalize_pixels
 from .batch import Batch, Sentences, Truth
-from .boxes import box_centers, box_iou, box_sizes
+from .boxes import (
+    box_centers,
+    box_iou,
+    box_sizes,
+    clip_boxes,
+    decode_boxes,
+    encode_boxes,
+    image_frames,
+)
 from .graph import Graph, nearest_neighbors, take
 from .hooks import Component, Method, Metric, hookimpl
 from .outputs import Captions, Context, Matches, Regions, Targets
@@ -63,7 +71,11 @@ __all__ = [
     "box_centers",
     "box_iou",
     "box_sizes",
+    "clip_boxes",
+    "decode_boxes",
+    "encode_boxes",
     "hookimpl",
+    "image_frames",
     "load_backbone",
     "nearest_neighbors",
     "normalize_pixels",

@@ -48,6 +48,9 @@ class Context:
     items: Tensor  # (T, K, C) what the decoder may attend to
     mask: Tensor  # (T, K) bool, True where the item is real
     graph: Graph | None = None  # over all regions, for the next encoder in the chain
+    # The pipeline sets these two for the decoder, after the last encoder.
+    scene: Tensor | None = None  # (T,) position in the batch
+    boxes: Tensor | None = None  # (T, 6) or (T, 4) the target's, for a decoder that refines it
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,5 +61,5 @@ class Captions:
     words: Tensor  # (M, L) word ids, ending in `Vocabulary.EOS`, then `Vocabulary.PAD`
     log_probabilities: Tensor  # (M, L) of each word; 0 on padding
     boxes: Tensor | None = None  # (M, 6) or (M, 4), where the decoder refines its region
-    scene_probabilities: Tensor | None = None  # (M, K)
+    scene_probabilities: Tensor | None = None  # (M, K); a decoder's are over `Vocabulary.scenes`
     states: Tensor | None = None  # (M, `Decoder.width`), for a region classifier

@@ -61,6 +61,9 @@ class Detector(Stage):
     min_score: float = 0.0
     # A reference trains the region that overlaps its box most, if by more than this.
     min_iou: float = 0.25
+    # If set, regions choose instead: up to this many a scene each learn a reference of the box
+    # that they overlap most, by more than `min_iou`. A box may then train several regions.
+    positives: int | None = None
 
     @abstractmethod
     def forward(self, batch: Batch) -> tuple[Regions, Losses]:

@@ -24,6 +24,8 @@ class Vocabulary:
     width: int = 300  # of a word's vector
     glove: Mapping[str, NDArray[np.float32]] | None = None  # None where vectors are learned
     counts: tuple[int, ...] | None = None  # of each word in train, where a decoder is trained anew
+    # The scene words: the scene classes of the data that the decoder was, or will be, trained on.
+    scenes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.words)

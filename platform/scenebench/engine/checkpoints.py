@@ -54,6 +54,7 @@ def save_checkpoint(
         "stages": list(pipeline.stages),
         "point_channels": point_channels,
         "words": pipeline.vocabulary.words,
+        "scene_words": pipeline.vocabulary.scenes,
         "word_width": pipeline.vocabulary.width,
         "glove": pipeline.vocabulary.glove is not None,
     }
@@ -81,7 +82,8 @@ def latest_checkpoint(folder: Path) -> Checkpoint:
     except (SafetensorError, OSError) as error:
         raise InputError(f"{paths[-1]} is damaged ({error}). Train the run again.") from error
     glove = {} if header["glove"] else None
-    vocabulary = Vocabulary(tuple(header["words"]), header["word_width"], glove)
+    scenes = tuple(header.get("scene_words", ()))
+    vocabulary = Vocabulary(tuple(header["words"]), header["word_width"], glove, scenes=scenes)
     return Checkpoint(weights, vocabulary, tuple(header["point_channels"]))
 
 

@@ -129,6 +129,8 @@ class Pipeline(nn.Module):
                     captions = decoder(
                         batch, self._relate(batch, objects, targets, {}), self.search
                     )
+                if "boxes" in detector.needs:  # annotated boxes are not refined
+                    captions = replace(captions, boxes=None)
                 findings = find_captioned(regions, targets, captions)
                 if (selector := self.first(Selector)) is not None:
                     rows, scores = selector(batch, objects, targets, captions)
@@ -154,7 +156,8 @@ class Pipeline(nn.Module):
         for stage in self.stages.values():
             if isinstance(stage, RelationEncoder):
                 context = self._call(stage, losses, batch, regions, targets, context)
-        return context
+        boxes = regions.boxes[targets.scene, targets.region]
+        return replace(context, scene=targets.scene, boxes=boxes)
 
     def _call(self, stage: Stage, losses: dict[str, Tensor], *inputs: object) -> Any:
         output, own = stage(*inputs)

@@ -41,6 +41,10 @@ def choose_vocabulary(
         return Vocabulary(MARKERS)
     if checkpoint and decoder in checkpoint.weights:
         vocabulary = _with_vectors(spec, checkpoint.vocabulary.words, prune=False)
+        # A decoder that learns nothing here keeps its scene words, whatever this data's classes.
+        learns = decoder not in spec.frozen and any(s.descriptions for s in training.values())
+        relearned = dataset.scene_classes if learns else ()
+        vocabulary = replace(vocabulary, scenes=relearned or checkpoint.vocabulary.scenes)
         if checkpoint.fits(decoder, assemble(spec, dataset, vocabulary).stages[decoder]):
             if (vocabulary.glove is None) != (checkpoint.vocabulary.glove is None):
                 used = "learned vectors" if checkpoint.vocabulary.glove is None else "GloVe"
@@ -49,7 +53,8 @@ def choose_vocabulary(
     captions = [d.tokens for _, scene in sorted(training.items()) for d in scene.descriptions]
     vocabulary = _with_vectors(spec, choose_words(captions, spec.words.min_count), prune=True)
     counts = Counter(word for tokens in captions for word in vocabulary.encode(tokens))
-    return replace(vocabulary, counts=tuple(counts[word] for word in range(len(vocabulary))))
+    frequencies = tuple(counts[word] for word in range(len(vocabulary)))
+    return replace(vocabulary, counts=frequencies, scenes=dataset.scene_classes)
 
 
 def _with_vectors(spec: RunSpec, words: tuple[str, ...], *, prune: bool) -> Vocabulary:
