@@ -14,4 +14,5 @@ def cider_scores(overlap: Overlap) -> Floats:
     bigrams = np.maximum(0, overlap.candidate_lengths - 1)[pairs.owners]
     gaps = bigrams - np.maximum(0, overlap.reference_lengths - 1)
     similarities = overlap.cosines / ORDERS * np.exp(-(gaps**2) / (2 * _SIGMA**2))
-    return 10 * np.add.reduceat(similarities, pairs.starts[:-1]) / pairs.lengths
+    scores: Floats = 10 * np.add.reduceat(similarities, pairs.starts[:-1]) / pairs.lengths
+    return scores

@@ -59,7 +59,7 @@ def _flatten(value: Any, fields: list[int]) -> Hashable:
         if value.ndim != 1 or not value.flags.c_contiguous:
             raise ValueError(f"a kernel takes flat, contiguous arrays, not strides {value.strides}")
         fields.append(value.ctypes.data)
-        return value.dtype
+        return str(value.dtype)
     fields.append(value.__index__())
     return int
 
@@ -97,14 +97,15 @@ def _machine() -> Any:
 
 def _compile(function: Callable[..., int], layout: Hashable) -> bytes:
     import numba
-    from numba import types
     from numba.extending import register_jitable
+
+    types: Any = numba.types  # only partly annotated
 
     def numba_type(layout: Any) -> Any:
         if isinstance(layout, tuple):
             kind, members = layout
             return types.BaseTuple.from_types([*map(numba_type, members)], kind)
-        return types.int64 if layout is int else types.CPointer(numba.from_dtype(layout))
+        return types.int64 if layout is int else types.CPointer(numba.from_dtype(np.dtype(layout)))
 
     while _unregistered:
         # NumPy's error model drops the checks for division by zero, which would raise.

@@ -77,7 +77,7 @@ _MAY_END = (
     "|[pP]{1,2}[tT][ye][sS]?)"
 )
 _COMPOUNDS = (
-    rf"[A-Za-z0-9][A-Za-z0-9.,\xad]*(?:-(?:{_DOTTED}\.|[A-Za-z0-9\xad]+))+",
+    rf"[A-Za-z0-9][A-Za-z0-9.,\xad]*+(?:-(?:{_DOTTED}\.|[A-Za-z0-9\xad]+))+",
     f"{_RUN}(?:[-_\u058a\u2010\u2011]{_RUN})*",
     "[A-Z]+(?:(?:(?i:&amp;)|[+&])[A-Z]+)+",
 )
@@ -150,7 +150,7 @@ _RULES = (
     # Addresses.
     Rule("hH", f"(?i:https?)://{_URL}"),
     Rule("wW", rf'(?i:www)\.(?:[^ \t\n"<>|.!?(){{}},]+\.)+[A-Za-z]{{2,4}}(?:/{_PATH})?'),
-    Rule("^ ", rf"""(?:[^ \t\n"`'<>|.!?(){{}},-_$]+\.)+(?i:com|net|org|edu)(?:/{_PATH})?"""),
+    Rule("^ ", rf"""(?:[^ \t\n"`'<>|.!?(){{}},-_$]++\.)+(?i:com|net|org|edu)(?:/{_PATH})?"""),
     Rule(
         f"{_A}0-9<&",
         r'(?:<|(?i:&lt;))?[A-Za-z0-9][^ \t\n"<>|(){}\xa0]*@(?:[^ \t\n"<>|(){}.\xa0]+\.)*'

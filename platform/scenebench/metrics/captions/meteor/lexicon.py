@@ -38,7 +38,7 @@ class Lexicon(NamedTuple):
 def describe(words: Sequence[str], sentences: Rows, tables: Tables) -> Lexicon:
     entries = _look_up(words, tables)
     stems = tables.stems[entries]
-    for index in np.flatnonzero(stems < 0):
+    for index in np.flatnonzero(stems < 0).tolist():
         stems[index] = stem_key(words[index])
     own_and_base = tables.synsets.take(
         np.stack([entries, _bases(words, entries, tables)], 1).ravel()

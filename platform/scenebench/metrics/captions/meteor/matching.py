@@ -29,22 +29,22 @@ class Matches(NamedTuple):
     capacity: int
     first: Ints  # per j
     last: Ints
+    candidate_cover: Ints  # per position, how many matches cover it
+    reference_cover: Ints
     following: Ints  # per match
     i: Ints
     candidate_words: Ints
     reference_words: Ints
     matcher: Ints
-    candidate_cover: Ints  # per position, how many matches cover it
-    reference_cover: Ints
     synset_marks: Longs  # the running word that last had each synset, plus 1
     phrase_marks: Longs  # the sentence start that last had each phrase, plus 1
 
     @classmethod
     def empty(cls, capacity: int, longest: int, synsets: int, phrases: int) -> "Matches":
-        first, last, *covers = np.zeros((4, longest), np.int32)
-        fields = np.zeros((5, capacity + 1), np.int32)
-        marks = np.zeros(synsets, np.int64), np.zeros(phrases, np.int64)
-        return cls(capacity, first, last, *fields, *covers, *marks)
+        per_position = np.zeros((4, longest), np.int32)
+        per_match = np.zeros((5, capacity + 1), np.int32)
+        marks = [np.zeros(size, np.int64) for size in (synsets, phrases)]
+        return cls(capacity, *per_position, *per_match, *marks)
 
 
 @jitable

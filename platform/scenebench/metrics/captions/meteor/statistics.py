@@ -54,8 +54,9 @@ def _compare(texts: Sequence[str], pairs: Longs) -> Ints:
     sentences = encode((normalize(text, tables.prefixes) for text in texts), words)
     longest = int(sentences.lengths.max())
     if longest > MAX_TOKENS:
+        opening = texts[int(sentences.lengths.argmax())][:40]
         raise InputError(
-            f"The caption that starts {texts[sentences.lengths.argmax()][:40]!r} has {longest:,} "
+            f"The caption that starts {opening!r} has {longest:,} "
             f"words once its punctuation is split off, and the limit is {MAX_TOKENS:,}. Shorten it."
         )
     lexicon = describe(list(words), sentences, tables)
@@ -89,13 +90,15 @@ def _align_pairs(
         for side in range(2):
             sentence, at = reference if side else candidate, row + side
             statistics[at + LENGTH] = sentence.length
-            statistics[at + FUNCTION_WORDS] = _function_words(lexicon, sentence)
+            statistics[at + FUNCTION_WORDS] = _function_words(
+                lexicon, sentence.start, sentence.length
+            )
             for j in range(reference.length):
                 match = matches.first[j]
                 if match != NONE:
                     length = (matches.reference_words if side else matches.candidate_words)[match]
                     start = sentence.start + (j if side else matches.i[match])
-                    function = _function_words(lexicon, Span(start, np.int64(length)))
+                    function = _function_words(lexicon, start, length)
                     column = at + COVERED_BY + 4 * matches.matcher[match]
                     statistics[column] += length - function
                     statistics[column + 2] += function
@@ -107,8 +110,8 @@ def _align_pairs(
 
 
 @jitable
-def _function_words(lexicon: Lexicon, span: Span) -> int:
+def _function_words(lexicon: Lexicon, start: int, length: int) -> int:
     count = 0
-    for at in range(span.start, span.start + span.length):
+    for at in range(start, start + length):
         count += lexicon.is_function[lexicon.sentences.values[at]]
     return count
