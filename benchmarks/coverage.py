@@ -7,7 +7,7 @@ Scenes take their numbers of described objects from the real validation scenes.
 
 import argparse
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from scenebench.data.scanrefer import ScanRefer
 from scenebench.data.scans import ScanOptions
 from scenebench.metrics.comparison import paired_differences
 from scenebench.metrics.detection import Wanted, map_estimator, rank_detections
+from scenebench.metrics.items import Items
 from scenebench.metrics.matching import described_regions
 from scenebench.metrics.statistics import Estimator, Floats, bootstrap, resample
 from scenebench.records import Predictions
@@ -25,6 +26,7 @@ from scenebench.records import Predictions
 Sizes = NDArray[np.int64]
 Trial = Callable[[Generator, Sizes], bool]
 
+SCENES = (141, 28)
 FOUND = 0.5  # share of objects, on average
 CIDER_IF_FOUND = 70.0
 TRUTH = FOUND * CIDER_IF_FOUND
@@ -95,22 +97,26 @@ def detections(rng: Generator, size: int) -> tuple[Wanted, Predictions]:
     return Wanted(boxes, classes), predicted
 
 
-def map_covers(population: Sizes) -> Trial:
-    """The truth is the AP of very many scenes, with 0 for a class that the trial's scenes lack."""
+def ranked(rng: Generator, sizes: Sizes) -> Items:
+    wanted, found = zip(*(detections(rng, size) for size in sizes), strict=True)
+    return rank_detections(wanted, found, len(CLASS_SHARES))
 
-    def ranked(rng: Generator, sizes: Sizes) -> dict[str, NDArray[np.generic]]:
-        wanted, found = zip(*(detections(rng, size) for size in sizes), strict=True)
-        return dict(rank_detections(wanted, found, len(CLASS_SHARES)))
 
-    rng = np.random.default_rng(1)
-    true_ap = 100 * ranked(rng, rng.choice(population, 10_000))["ap@0.5"]
+def map_rates(true_ap: Floats, population: Sizes, scenes: int, trials: int) -> tuple[float, float]:
+    """How often the interval covers the mAP of endless scenes, and the mean at this many.
 
-    def trial(rng: Generator, sizes: Sizes) -> bool:
+    They differ because interpolated AP runs high for a class with few objects.
+    """
+    rng = np.random.default_rng(scenes)
+    errors, margins = np.zeros((2, trials))
+    for trial in range(trials):
+        sizes = rng.choice(population, scenes)
         items = ranked(rng, sizes)
         _, score = bootstrap(map_estimator(items), sizes, intervals=True)
-        return score.low <= (true_ap * items["map_objects"].any(axis=0)).mean() <= score.high
-
-    return trial
+        truth = 100 * (true_ap * items["map_objects"].any(axis=0)).mean()  # an absent class is 0
+        errors[trial], margins[trial] = score.value - truth, score.high - score.value
+    endless, usual = (100 * (abs(errors - bias) <= margins).mean() for bias in (0, errors.mean()))
+    return endless, usual
 
 
 def rate(trial: Trial, population: Sizes, scenes: int, trials: int) -> float:
@@ -129,16 +135,28 @@ def main() -> None:
     population = np.array([len(described_regions(scene)) for scene in scenes.values()])
 
     print("| What | Aim | 141 scenes | 28 scenes | Trials |\n|---|---|---|---|---|")
-    for what, aim, trial, count in (
-        ("The interval covers the true CIDEr", 95, covers, trials),
-        ("Plain percentiles would", 95, percentiles_cover, trials),
-        ("The interval covers the true mAP", 95, map_covers(population), max(trials // 10, 1)),
-        ("Two equal models are called different", 5, called_different(1, 0), trials),
-        ("Two equal methods are, with 3 seeds each", 5, called_different(3, SEED_SPREAD), trials),
-        ("Two equal methods are, with 5 seeds each", 5, called_different(5, SEED_SPREAD), trials),
+    for what, aim, trial in (
+        ("The interval covers the true CIDEr", 95, covers),
+        ("Plain percentiles would", 95, percentiles_cover),
+        ("Two equal models are called different", 5, called_different(1, 0)),
+        ("Two equal methods are, with 3 seeds each", 5, called_different(3, SEED_SPREAD)),
+        ("Two equal methods are, with 5 seeds each", 5, called_different(5, SEED_SPREAD)),
     ):
-        rates = " | ".join(f"{rate(trial, population, n, count):.1f}%" for n in (141, 28))
-        print(f"| {what} | {aim}% | {rates} | {count:,} |", flush=True)
+        print_row(what, aim, [rate(trial, population, n, trials) for n in SCENES], trials)
+    print_map_rows(population, max(trials // 10, 1))
+
+
+def print_map_rows(population: Sizes, trials: int) -> None:
+    rng = np.random.default_rng(1)
+    true_ap = ranked(rng, rng.choice(population, 10_000))["ap@0.5"]
+    endless, usual = zip(*(map_rates(true_ap, population, n, trials) for n in SCENES), strict=True)
+    print_row("The interval covers the mean mAP of splits of this size", 95, usual, trials)
+    print_row("It covers the mAP of 10,000 scenes", 95, endless, trials)
+
+
+def print_row(what: str, aim: int, rates: Sequence[float], trials: int) -> None:
+    cells = " | ".join(f"{each:.1f}%" for each in rates)
+    print(f"| {what} | {aim}% | {cells} | {trials:,} |", flush=True)
 
 
 if __name__ == "__main__":

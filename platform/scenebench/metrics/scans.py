@@ -96,7 +96,7 @@ class _Split:
             )
         if intervals and not can_resample(self.sizes):
             notes.append("There are no intervals: they need at least two annotated scenes.")
-        items = {"scenes": pack(ids), "classes": pack(classes), "sizes": self.sizes}
+        items: Items = {"scenes": pack(ids), "classes": pack(classes), "sizes": self.sizes}
         self.common: _Part = ((), notes, items)
 
     def score_captions(self, protocols: Sequence[Protocol]) -> list[_Part]:
