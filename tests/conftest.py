@@ -26,3 +26,13 @@ def real_data():
     if not folder:
         pytest.skip("needs real data: set SCENEBENCH_TEST_DATA")
     return Path(folder).absolute()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI with real data, a test that skips has failed, unless it needs a GPU."""
+    report = yield
+    complete = os.environ.get("CI") and os.environ.get("SCENEBENCH_TEST_DATA")
+    if report.skipped and complete and not item.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    return report

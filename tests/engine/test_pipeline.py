@@ -93,3 +93,12 @@ def test_a_reference_trains_the_real_region_that_overlaps_it_most_and_enough():
     assert targets.region.tolist() == [2, 3]
     assert matches.mask.tolist() == [True, False]  # an IoU of exactly 0.25 is not enough
     assert [VOCABULARY.decode(row) for row in matches.words.tolist()] == ["red", "green"]
+
+
+def test_the_decoder_learns_while_the_detector_believes_in_no_region():
+    # Without a gradient, Adam's weight decay would take the decoder's weights to zero.
+    pipeline = toy_pipeline(Halves, OneWord)
+    pipeline.stages["halves"].min_score, seen = 1.0, []
+    pipeline.stages["oneword"].losses = lambda batch, context, matches: seen.append(matches) or {}
+    pipeline.losses(collate([flags("val").sample("val-01")], VOCABULARY))
+    assert seen[0].mask.tolist() == [True, True]

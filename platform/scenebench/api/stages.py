@@ -57,7 +57,7 @@ class Stage(nn.Module, ABC):
 class Detector(Stage):
     """A detector that `needs` boxes returns `Truth.boxes` as its regions, in their order."""
 
-    # Only regions that score above this reach later stages: the objectness test.
+    # The objectness test. Later stages see regions that score above this, and training targets.
     min_score: float = 0.0
     # A reference trains the region that overlaps its box most, if by more than this.
     min_iou: float = 0.25

@@ -78,7 +78,7 @@ def latest_checkpoint(folder: Path) -> Checkpoint:
             for full_key in file.offset_keys():
                 name, _, key = full_key.partition(".")
                 weights[name][key] = file.get_tensor(full_key)
-    except (SafetensorError, OSError) as error:
+    except (SafetensorError, OSError, KeyError, TypeError) as error:
         raise InputError(f"{paths[-1]} is damaged ({error}). Train the run again.") from error
     glove = {} if header["glove"] else None
     vocabulary = Vocabulary(tuple(header["words"]), header["word_width"], glove)

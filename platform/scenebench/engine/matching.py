@@ -1,5 +1,7 @@
 """Choosing the region that each reference trains, without leaving the device."""
 
+from dataclasses import replace
+
 import torch
 
 from scenebench.api import Detector, Matches, Regions, Sentences, Targets, Truth, box_iou
@@ -26,3 +28,10 @@ def match(
         boxes=boxes[subject],
         proposals=regions.boxes[sentences.scene, region][subject],
     )
+
+
+def with_targets(objects: Regions, targets: Targets, matches: Matches) -> Regions:
+    """Count a matched target as an object, even if the detector does not yet believe in it."""
+    place = (targets.scene[matches.target], targets.region[matches.target])
+    counts = objects.mask.long().index_put(place, matches.mask.long(), accumulate=True)
+    return replace(objects, mask=counts > 0)

@@ -31,7 +31,7 @@ from scenebench.api import (
 from scenebench.records import Setting
 
 from .findings import Findings, find_captioned, for_pooling, with_uncaptioned
-from .matching import match
+from .matching import match, with_targets
 
 Kind = TypeVar("Kind", bound=Stage)
 
@@ -105,8 +105,8 @@ class Pipeline(nn.Module):
             regions = regions or self._call(detector, losses, batch)
             decoder, truth = self.first(Decoder), batch.truth
             if decoder is not None and truth is not None and truth.sentences is not None:
-                objects = _objects(detector, regions)
-                targets, matches = match(detector, objects, truth, truth.sentences)
+                targets, matches = match(detector, regions, truth, truth.sentences)
+                objects = with_targets(_objects(detector, regions), targets, matches)
                 context = self._relate(batch, objects, targets, losses)
                 self._record(decoder, losses, decoder.losses(batch, context, matches))
         if self.first(SceneClassifier) is not None:

@@ -34,6 +34,7 @@ train:
   epochs: 20
   batch_size: 4
   learning_rate: 4e-3
+  weight_decay: 0.0
   schedule: cosine
   warmup: 0.05
   clip_norm: 10.0
