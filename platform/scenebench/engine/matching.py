@@ -1,5 +1,7 @@
 """Choosing the regions that each reference trains."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -75,3 +77,10 @@ def _by_region(
         boxes=boxes[reference],
         proposals=regions.boxes[scene[reference], region],
     )
+
+
+def with_targets(objects: Regions, targets: Targets, matches: Matches) -> Regions:
+    """Count a matched target as an object, even if the detector does not yet believe in it."""
+    place = (targets.scene[matches.target], targets.region[matches.target])
+    counts = objects.mask.long().index_put(place, matches.mask.long(), accumulate=True)
+    return replace(objects, mask=counts > 0)
