@@ -7,7 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from scenebench.errors import InputError
 from scenebench.records import Annotations, Modality, Report, Sample, Task, silent
+
+from .audit import Audit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +29,7 @@ class Dataset(ABC):
 
     task: Task
     modality: Modality
+    splits: tuple[str, ...] = ("train", "val")  # those that `annotations` takes
     classes: tuple[str, ...] = ()  # of regions
     scene_classes: tuple[str, ...] = ()
     point_features: int | None = None  # width of `Sample.point_features`; None without points
@@ -47,6 +51,14 @@ class Dataset(ABC):
         self, scene_id: str, annotations: Annotations, rng: np.random.Generator, *, augment: bool
     ) -> Sample:
         """One prepared scene as a model takes it. All randomness comes from `rng`."""
+
+    def audit(self, scenes: Mapping[str, Annotations], report: Report = silent) -> Audit:
+        """What `platform data check` shows of these scenes. It lists faults and raises none."""
+        try:
+            self.prepare(scenes, report)
+        except InputError as error:
+            return Audit(problems=[str(error)])
+        return Audit()
 
     def is_synthetic(self) -> bool:
         return False

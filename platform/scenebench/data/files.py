@@ -3,15 +3,26 @@
 import csv
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scenebench.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CHUNK = 1 << 22  # characters of a JSON list read at a time
+_LONGEST_ITEM = 1 << 26
+_SPACE = re.compile(r"\s*")
 
 
 @contextmanager
@@ -43,6 +54,43 @@ def read_text(path: Path) -> str:
 def read_json(path: Path) -> Any:
     with reading(path, "JSON"):
         return json.loads(path.read_bytes())
+
+
+def read_json_items(path: Path) -> Iterator[Any]:
+    """The objects of a JSON list, one at a time: the whole may take gigabytes once parsed."""
+    decode = json.JSONDecoder().raw_decode
+    with reading(path, "a JSON list"), path.open(encoding="utf-8-sig") as file:
+        text, at, count = "", 0, 0
+
+        def read_on() -> bool:
+            nonlocal text, at
+            more = file.read(_CHUNK)
+            text, at = text[at:] + more, 0
+            return bool(more)
+
+        def peek() -> str:
+            """The next character that is not white space; none at the end of the file."""
+            nonlocal at
+            while (at := _SPACE.match(text, at).end()) == len(text) and read_on():  # type: ignore[union-attr]
+                pass
+            return text[at : at + 1]
+
+        while peek() == ("," if count else "["):
+            at += 1
+            if peek() == "]":
+                break
+            count += 1
+            while True:
+                try:
+                    item, at = decode(text, at)
+                    break
+                except json.JSONDecodeError as error:
+                    if len(text) - at > _LONGEST_ITEM or not read_on():
+                        raise ValueError(f"entry {count}: {error.msg}") from error
+            yield item
+        closed, at = peek() == "]", at + 1
+        if not closed or peek():
+            raise ValueError(f"after entry {count}" if count else "it does not start with [")
 
 
 def read_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
@@ -88,3 +136,27 @@ def stamp(path: Path) -> tuple[str, int, int, int]:
 def cache_key(*parts: object) -> str:
     """A file name for whatever JSON can hold."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def build_once(folder: Path, fill: Callable[[Path], object]) -> Path:
+    """Have one process `fill` a new folder of a cache. The others wait, and never see half."""
+    if not folder.exists():
+        from filelock import FileLock
+
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                partial = folder.with_suffix(".partial")
+                shutil.rmtree(partial, ignore_errors=True)  # left by a writer that was killed
+                try:
+                    fill(partial)
+                    partial.rename(folder)
+                finally:
+                    shutil.rmtree(partial, ignore_errors=True)
+    return folder
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Results in order. Threads suffice: NumPy, Pillow, hashing and reading release the GIL."""
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        for start in range(0, len(items), 1024):  # a waiting task takes two kilobytes
+            yield from pool.map(work, items[start : start + 1024])

@@ -1,6 +1,5 @@
 """Finding a scan's files under a root, in the layouts that their publishers use."""
 
-import os
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +9,8 @@ from numpy.typing import NDArray
 
 from scenebench.errors import InputError
 
-from .files import map_array, reading
+from .files import map_array
+from .folder import Folder
 from .labels import CLASS_OF_NYU40, LABEL_TABLE, read_label_table
 from .raw import ScanFiles, import_scan
 
@@ -20,27 +20,9 @@ MAX_OBJECT_ID = 1_000_000
 _PLACES = ("", "meta_data", "scannet", "scannet/meta_data")
 
 
-class ScanFolder:
-    def __init__(self, root: Path) -> None:
-        self.root = Path(os.path.expanduser(root)).absolute()  # noqa: PTH111 (it never raises)
-        with reading(self.root, "a folder"):
-            if not self.root.is_dir():
-                raise InputError(
-                    f"{self.root}: no such folder. Point dataset.root or --root at the folder "
-                    "that holds the data set."
-                )
-
-    def find(self, name: str) -> Path | None:
-        with reading(self.root / name, "a file"):
-            return next((p for at in _PLACES if (p := self.root / at / name).exists()), None)
-
-    def require(self, name: str, purpose: str) -> Path:
-        if (path := self.find(name)) is None:
-            raise InputError(
-                f"{self.root / name}: no such file. It {purpose}: put it there, or point "
-                "dataset.root or --root at the folder that has it."
-            )
-        return path
+class ScanFolder(Folder):
+    def __init__(self, root: Path | None) -> None:
+        super().__init__(root, _PLACES)
 
     @cached_property
     def labels(self) -> dict[str, int]:
@@ -58,6 +40,10 @@ class ScanFolder:
             f"{self.root}: scan {scan_id} is described but has no boxes. Add "
             f"scannet_data/{scan_id}_aligned_bbox.npy{aside}, or the raw scan as scans/{scan_id}/."
         )
+
+    def has_points(self, scan_id: str) -> bool:
+        arrays = (f"scannet_data/{scan_id}{end}" for end in ("_aligned_vert.npy", "_vert.npy"))
+        return bool(self._raw(scan_id) or any(map(self.find, arrays)))
 
     def point_files(self, scan_id: str, *, normals: bool) -> ScanFiles:
         """The scan's aligned points: published arrays if they serve, else its import."""

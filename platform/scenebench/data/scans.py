@@ -1,13 +1,11 @@
 """What ScanRefer and Nr3D share: descriptions of the objects in ScanNet scans."""
 
-import os
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +13,20 @@ from numpy.typing import NDArray
 from scenebench.errors import InputError
 from scenebench.records import Annotations, Description, Progress, Report, Sample, silent
 
+from .audit import CUT, Audit
 from .augmentation import STILL, Motion, draw_motion
 from .base import Dataset, DatasetOptions
 from .checks import Survey, point_regions, survey_scan
 from .descriptions import Entry
-from .files import cache_key, map_array
+from .files import cache_key, in_parallel, map_array
+from .folder import SYNTHETIC_MARKER
 from .labels import CLASS_OF_NYU40, CLASSES, LABEL_TABLE
 from .ply import MAX_POINTS
 from .raw import ScanFiles
 from .scannet import ScanFolder, read_boxes
+from .vocabulary import MAX_WORDS
 
 MEAN_COLOR = np.array([109.8, 97.2, 83.8])  # ScanNet's, as VoteNet has it
-SYNTHETIC_MARKER = "SYNTHETIC.txt"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,10 +65,6 @@ class ScanDataset(Dataset):
 
     @cached_property
     def folder(self) -> ScanFolder:
-        if self.options.root is None:
-            raise InputError(
-                "dataset.root is not set. Name the data set's folder with --set dataset.root=DIR."
-            )
         return ScanFolder(self.options.root)
 
     def annotations(self, split: str, report: Report = silent) -> Mapping[str, Annotations]:
@@ -85,7 +79,7 @@ class ScanDataset(Dataset):
             )
         paths = {scan: path for scan in by_scan if (path := self.folder.box_file(scan))}
         raw = [scan for scan in by_scan if scan not in paths]
-        for done, path in enumerate(_in_parallel(self.folder.imported_box_file, raw)):
+        for done, path in enumerate(in_parallel(self.folder.imported_box_file, raw)):
             paths[raw[done]] = path
             report(Progress("importing", done + 1, len(raw)))
 
@@ -105,7 +99,7 @@ class ScanDataset(Dataset):
     def prepare(self, scenes: Mapping[str, Annotations], report: Report = silent) -> str:
         digests = {}
         if self.options.points:
-            prepared = _in_parallel(lambda scan: self._prepare(scan, scenes[scan]), list(scenes))
+            prepared = in_parallel(lambda scan: self._prepare(scan, scenes[scan]), list(scenes))
             for scan, (_, survey) in zip(scenes, prepared, strict=True):
                 digests[scan] = survey.digest
                 report(Progress("checking scans", len(digests), len(scenes)))
@@ -125,6 +119,27 @@ class ScanDataset(Dataset):
                 )
         self._prepared[scan] = files, survey
         return files, survey
+
+    def audit(self, scenes: Mapping[str, Annotations], report: Report = silent) -> Audit:
+        """Points, colours and normals are counted and not demanded: some presets need none."""
+        audit = Audit()
+        for done, (scan, scene) in enumerate(scenes.items(), start=1):
+            lengths = [len(description.tokens) for description in scene.descriptions]
+            audit.count("descriptions without words", scan, lengths.count(0))
+            audit.count(CUT, scan, sum(length > MAX_WORDS for length in lengths))
+            if not self.folder.has_points(scan):
+                audit.count("scans without points (layout presets only)", scan)
+                continue
+            try:
+                survey = survey_scan(self.folder.point_files(scan, normals=True), scene)
+            except InputError as error:
+                audit.problems.append(str(error))
+            else:
+                audit.digests[scan] = survey.digest
+                audit.count("scans without colours (dataset.colors)", scan, not survey.has_colors)
+                audit.count("scans without normals (dataset.normals)", scan, not survey.has_normals)
+            report(Progress("checking scans", done, len(scenes)))
+        return audit
 
     def sample(
         self, scene_id: str, annotations: Annotations, rng: np.random.Generator, *, augment: bool
@@ -175,9 +190,3 @@ class ScanDataset(Dataset):
             return None
         nyu40 = [self.folder.labels.get(name.replace("_", " "), 0) for name in names]
         return [int(CLASS_OF_NYU40[number]) for number in nyu40]
-
-
-def _in_parallel(work: Callable[[str], T], scans: Sequence[str]) -> Iterator[T]:
-    """Results in order. Threads suffice: NumPy, hashing and reading release the GIL."""
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        yield from pool.map(work, scans)

@@ -7,6 +7,7 @@ from scenebench.errors import InputError
 from scenebench.records import Annotations, Report, silent
 
 from .base import Dataset
+from .lazy import LazyScenes
 
 HOLDOUT_SHARE = 0.15
 
@@ -26,25 +27,23 @@ def load_training(
     )
 
 
-def _divide(
-    dataset: Dataset, report: Report
-) -> tuple[dict[str, Annotations], dict[str, Annotations]]:
+def _divide(dataset: Dataset, report: Report) -> tuple[LazyScenes, LazyScenes]:
     train = dataset.annotations("train", report)
-    places = sorted({dataset.place(scene_id) for scene_id in train}, key=_lot)
+    places = sorted({dataset.place(scene_id) for scene_id in train}, key=lot)
     if len(places) < 2:
         raise InputError(
             f"A holdout needs two or more places in train, which has {len(places)}. "
             "Add scenes, or score another split."
         )
     # By each place's own lot, so that it stays on its side when other scenes come or go.
-    count = sum(_lot(place) < HOLDOUT_SHARE for place in places)
+    count = sum(lot(place) < HOLDOUT_SHARE for place in places)
     held = set(places[: min(max(count, 1), len(places) - 1)])
-    sides: tuple[dict[str, Annotations], dict[str, Annotations]] = ({}, {})
-    for scene_id, scene in train.items():
-        sides[dataset.place(scene_id) in held][scene_id] = scene
-    return sides
+    sides: tuple[list[str], list[str]] = ([], [])
+    for scene_id in train:
+        sides[dataset.place(scene_id) in held].append(scene_id)
+    return LazyScenes(sides[0], train.__getitem__), LazyScenes(sides[1], train.__getitem__)
 
 
-def _lot(place: str) -> float:
+def lot(place: str) -> float:
     """A number in [0, 1) that depends on the name alone."""
     return int.from_bytes(hashlib.sha256(place.encode()).digest()[:6]) / 2**48

@@ -1,9 +1,8 @@
 """Writing synthetic rooms to disk, and reading them back as any ScanRefer folder is read."""
 
 import json
-import shutil
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +10,13 @@ import numpy as np
 from scenebench.errors import InputError
 from scenebench.paths import cache_folder
 
+from ..files import build_once
+from ..folder import SYNTHETIC_MARKER
 from ..labels import LABEL_TABLE
 from ..raw import ScanFiles
 from ..scannet import ScanFolder
 from ..scanrefer import ScanRefer, description_file
-from ..scans import SYNTHETIC_MARKER, ScanOptions
+from ..scans import ScanOptions
 from .captions import describe
 from .furniture import KINDS
 from .layout import draw_rooms
@@ -90,13 +91,4 @@ def write_rooms(folder: Path, *, train_scenes: int, val_scenes: int, seed: int =
 def _cached_rooms(options: RoomOptions) -> Path:
     train, val, seed = options.train_scenes, options.val_scenes, options.seed
     folder = cache_folder("synthetic-rooms") / f"v{VERSION}-{train}-{val}-seed{seed}"
-    if not folder.exists():
-        from filelock import FileLock
-
-        with FileLock(f"{folder}.lock"):
-            if not folder.exists():
-                partial = folder.with_suffix(".partial")
-                shutil.rmtree(partial, ignore_errors=True)  # left by a writer that was killed
-                write_rooms(partial, train_scenes=train, val_scenes=val, seed=seed)
-                partial.rename(folder)
-    return folder
+    return build_once(folder, partial(write_rooms, train_scenes=train, val_scenes=val, seed=seed))

@@ -1,0 +1,41 @@
+"""The folder that a user names as a data set's root."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from scenebench.errors import InputError
+
+from .files import reading
+
+SYNTHETIC_MARKER = "SYNTHETIC.txt"
+
+
+class Folder:
+    """Looks for each name in the same few `places` under the root."""
+
+    def __init__(self, root: Path | None, places: Sequence[str] = ("",)) -> None:
+        if root is None:
+            raise InputError(
+                "dataset.root is not set. Name the data set's folder with --set dataset.root=DIR."
+            )
+        self.root = Path(os.path.expanduser(root)).absolute()  # noqa: PTH111 (it never raises)
+        with reading(self.root, "a folder"):
+            if not self.root.is_dir():
+                raise InputError(
+                    f"{self.root}: no such folder. Point dataset.root or --root at the folder "
+                    "that holds the data set."
+                )
+            self.places = [self.root / place for place in places if (self.root / place).is_dir()]
+
+    def find(self, name: str) -> Path | None:
+        with reading(self.root / name, "a file"):
+            return next((path for at in self.places if (path := at / name).exists()), None)
+
+    def require(self, name: str, purpose: str) -> Path:
+        if (path := self.find(name)) is None:
+            raise InputError(
+                f"{self.root / name}: no such file. It {purpose}: put it there, or point "
+                "dataset.root or --root at the folder that has it."
+            )
+        return path

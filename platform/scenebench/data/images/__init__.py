@@ -1,0 +1,1 @@
+"""Image data sets: Visual Genome, MIT67, SUN397 and a folder per class."""
