@@ -64,7 +64,7 @@ def prediction(
         checkpoint.load_into(name, stage)
     wrappers = (literal_votenet, LiteralSlgc, LiteralOtag, LiteralDecoder)
     wrapped = {name: wrap(stages[name]) for name, wrap in zip(stages, wrappers, strict=True)}
-    pipeline = engine.Pipeline(wrapped, model.pipeline.vocabulary, model.pipeline.search)
+    pipeline = engine.Pipeline(wrapped, model.pipeline.setup, model.pipeline.search)
     literal = replace(model, pipeline=pipeline)
     for scan, annotations in model.scored.annotations.items():
         scenes = replace(model.scored, annotations={scan: annotations})

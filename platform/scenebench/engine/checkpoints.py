@@ -1,4 +1,4 @@
-"""Weights on disk: safetensors, with the vocabulary in the header."""
+"""Weights on disk: safetensors, with the vocabulary and the classes in the header."""
 
 import json
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from scenebench.api import InputError, Stage, Vocabulary
+from scenebench.api import InputError, Setup, Stage, Vocabulary
 from scenebench.paths import replacing
 
 from .pipeline import Pipeline
@@ -21,6 +21,7 @@ class Checkpoint:
     weights: Mapping[str, Mapping[str, Tensor]]  # by stage name
     vocabulary: Vocabulary  # GloVe's vectors are among the weights
     point_channels: tuple[str, ...]
+    setup: Setup  # what the stages were built from, so that no data set is needed to do it again
 
     def fits(self, name: str, stage: Stage) -> bool:
         """Whether it holds this stage with weights of the same shapes. Fitted buffers may vary."""
@@ -52,6 +53,10 @@ def save_checkpoint(
     header = {
         "format": FORMAT,
         "stages": list(pipeline.stages),
+        "modality": pipeline.setup.modality,
+        "classes": pipeline.setup.classes,
+        "scene_classes": pipeline.setup.scene_classes,
+        "point_features": pipeline.setup.point_features,
         "point_channels": point_channels,
         "words": pipeline.vocabulary.words,
         "scene_words": pipeline.vocabulary.scenes,
@@ -84,7 +89,14 @@ def latest_checkpoint(folder: Path) -> Checkpoint:
     glove = {} if header["glove"] else None
     scenes = tuple(header.get("scene_words", ()))
     vocabulary = Vocabulary(tuple(header["words"]), header["word_width"], glove, scenes=scenes)
-    return Checkpoint(weights, vocabulary, tuple(header["point_channels"]))
+    setup = Setup(
+        modality=header.get("modality", "scan"),
+        vocabulary=vocabulary,
+        classes=tuple(header.get("classes", ())),
+        scene_classes=tuple(header.get("scene_classes", ())),
+        point_features=header.get("point_features"),
+    )
+    return Checkpoint(weights, vocabulary, tuple(header["point_channels"]), setup)
 
 
 def _paths(folder: Path) -> list[Path]:

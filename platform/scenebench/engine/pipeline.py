@@ -26,7 +26,6 @@ from scenebench.api import (
     Setup,
     Stage,
     Targets,
-    Vocabulary,
 )
 from scenebench.records import Setting
 
@@ -63,11 +62,12 @@ class Output:
 
 
 class Pipeline(nn.Module):
-    def __init__(self, stages: Mapping[str, Stage], vocabulary: Vocabulary, search: Search) -> None:
+    def __init__(self, stages: Mapping[str, Stage], setup: Setup, search: Search) -> None:
         super().__init__()
         self.stages = dict(stages)
         self.registered = nn.ModuleList(stages.values())
-        self.vocabulary = vocabulary
+        self.setup = setup
+        self.vocabulary = setup.vocabulary
         self.search = search
         self.frozen: frozenset[str] = frozenset()
 
@@ -193,4 +193,4 @@ def build_pipeline(
         for kind, widths in WIDTHS.items():
             if isinstance(stage, kind):
                 setup = replace(setup, **dict.fromkeys(widths, stage.width))
-    return Pipeline(stages, setup.vocabulary, search)
+    return Pipeline(stages, setup, search)
