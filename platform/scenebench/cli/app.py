@@ -2,7 +2,7 @@
 
 import typer
 
-from . import board, browsing, installation, scoring, training
+from . import board, browsing, captioning, data, installation, scoring, training
 
 # Plain help: rich's takes longer to import than all the rest, and reads [brackets] as markup.
 app = typer.Typer(
@@ -16,6 +16,7 @@ for command in (
     training.submit,
     training.evaluate,
     scoring.score,
+    captioning.caption,
     browsing.runs,
     browsing.show,
     browsing.logs,
@@ -29,3 +30,8 @@ for command in (
 plugins = typer.Typer(help="Installed plugins.", no_args_is_help=True)
 plugins.command("list")(installation.list_plugins)
 app.add_typer(plugins, name="plugins")
+
+datasets = typer.Typer(help="Check and label data sets.", no_args_is_help=True)
+datasets.command("check")(data.check)
+datasets.command("label-scenes")(data.label_scenes)
+app.add_typer(datasets, name="data")

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenebench.errors import InputError
+from scenebench.paths import replacing
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -44,6 +45,22 @@ def reading(path: Path, kind: str, *malformed: type[Exception]) -> Iterator[None
         raise InputError(
             f"{path}: truncated, or not {kind} ({error}). Download or export it again."
         ) from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """As `replacing`, for a file that a user names."""
+    try:
+        with replacing(path) as partial:
+            yield partial
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Name a file that you can write.") from None
+
+
+def check_writable(path: Path) -> None:
+    """Refuse before long work what `writing` would refuse after it."""
+    if os.path.isdir(path) or not os.access(f"{path.parent}/", os.W_OK):  # noqa: PTH112 (never raises)
+        raise InputError(f"{path} cannot be written. Name a file in a folder that you can write.")
 
 
 def read_text(path: Path) -> str:

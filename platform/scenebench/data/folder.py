@@ -17,7 +17,8 @@ class Folder:
     def __init__(self, root: Path | None, places: Sequence[str] = ("",)) -> None:
         if root is None:
             raise InputError(
-                "dataset.root is not set. Name the data set's folder with --set dataset.root=DIR."
+                "dataset.root is not set. Name the data set's folder with --set dataset.root=DIR, "
+                "or with --root DIR where the command has it."
             )
         self.root = Path(os.path.expanduser(root)).absolute()  # noqa: PTH111 (it never raises)
         with reading(self.root, "a folder"):

@@ -15,6 +15,7 @@ from scenebench.errors import InputError
 from scenebench.records import Report, silent
 from scenebench.store import NewRun, Origin, Run, Store, Usage, check_name, open_store
 
+from .finished import with_weights
 from .owner import Order, Outcome, carry_out
 from .provenance import peak_memory, provenance
 
@@ -51,7 +52,7 @@ def submit(
     if seeds is not None and not 1 <= seeds <= _MOST_SEEDS:
         raise InputError(f"--seeds {seeds} is not a number of runs. Give 1 to {_MOST_SEEDS}.")
     with open_store() as store:
-        source = None if from_run is None else _with_weights(store.find(from_run))
+        source = None if from_run is None else with_weights(store.find(from_run))
 
         from scenebench.config import resolve
 
@@ -81,7 +82,7 @@ def evaluate(
     """Score a trained run's weights under a changed config, as a new run. Raises as `submit`."""
     check_name(name)
     with open_store() as store:
-        source = _with_weights(store.find(run))
+        source = with_weights(store.find(run))
 
         from scenebench.config import reopen
 
@@ -92,19 +93,6 @@ def evaluate(
         plan = plan_evaluation(spec, _parent(store, source), report)
         order = _order(plan, "evaluated", source, name, granted)
         return _launch(store, [order], granted, in_process, report, announce)[0]
-
-
-def _with_weights(run: Run) -> Run:
-    if run.origin == "scored":
-        raise InputError(
-            f"Run {run.id} was scored from a file, so it has no weights. Name a trained run."
-        )
-    if run.status != "finished":
-        raise InputError(
-            f"Run {run.id} has no final weights: its status is {run.status}. Name a finished "
-            "run; `platform runs` lists them."
-        )
-    return run
 
 
 def _parent(store: Store, run: Run) -> Parent:

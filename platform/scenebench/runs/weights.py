@@ -1,7 +1,7 @@
 """A run's model before training: its vocabulary, its stages and the weights they inherit."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from scenebench.api import Annotations, Dataset, InputError, Setup, Vocabulary
@@ -22,6 +22,10 @@ def assemble(spec: RunSpec, dataset: Dataset, vocabulary: Vocabulary) -> Pipelin
         scene_classes=dataset.scene_classes,
         point_features=dataset.point_features,
     )
+    return build_stages(spec, setup)
+
+
+def build_stages(spec: RunSpec, setup: Setup) -> Pipeline:
     registry = load_registry()
     stages = [
         (s.name, registry.find(s.kind, s.name).component.build, s.options) for s in spec.stages
@@ -50,9 +54,12 @@ def choose_vocabulary(
                 used = "learned vectors" if checkpoint.vocabulary.glove is None else "GloVe"
                 raise InputError(f"--from: that run's {decoder} used {used}. Set `words` alike.")
             return vocabulary
-    captions = [d.tokens for _, scene in sorted(training.items()) for d in scene.descriptions]
-    vocabulary = _with_vectors(spec, choose_words(captions, spec.words.min_count), prune=True)
-    counts = Counter(word for tokens in captions for word in vocabulary.encode(tokens))
+
+    def captions() -> Iterator[tuple[str, ...]]:  # millions of them do not fit in a list
+        return (d.tokens for i in sorted(training) for d in training[i].descriptions)
+
+    vocabulary = _with_vectors(spec, choose_words(captions(), spec.words.min_count), prune=True)
+    counts = Counter(word for tokens in captions() for word in vocabulary.encode(tokens))
     frequencies = tuple(counts[word] for word in range(len(vocabulary)))
     return replace(vocabulary, counts=frequencies, scenes=dataset.scene_classes)
 

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from scenebench.errors import InputError
-from scenebench.paths import replacing
 
-from ..files import read_json, read_rows
+from ..files import read_json, read_rows, writing
 from .ids import image_id
 
 _FORMULA = "[=+@-]"  # a spreadsheet would run a cell that starts so, unless an apostrophe leads
@@ -47,7 +46,7 @@ def read_scene_labels(path: Path) -> SceneLabels:
 
 def write_scene_labels(path: Path, rows: list[dict[str, Any]]) -> None:
     """As JSON if the name ends so, else as CSV."""
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with writing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         if _is_json(path):
             json.dump(rows, file, indent=1)
             return

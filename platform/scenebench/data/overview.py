@@ -1,0 +1,69 @@
+"""Checking a whole data set: what each split holds, what loading changes, and what is wrong."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+from scenebench.errors import InputError
+from scenebench.records import Report, fingerprint, silent
+
+from .audit import Audit
+from .base import Dataset
+
+
+@dataclass(frozen=True)
+class SplitOverview:
+    split: str
+    scenes: int
+    regions: int
+    descriptions: int
+    official: bool
+    fingerprint: str
+    audit: Audit
+
+
+@dataclass(frozen=True)
+class Overview:
+    splits: tuple[SplitOverview, ...]  # those whose annotations can be read
+    problems: tuple[str, ...]  # each would stop a run
+    notes: tuple[str, ...]
+
+
+def check_dataset(dataset: Dataset, report: Report = silent) -> Overview:
+    """Go on past every fault. Raises only where no split can be read at all."""
+    splits: list[SplitOverview] = []
+    ids: dict[str, set[str]] = {}
+    unread = []
+    for split in dataset.splits:
+        try:
+            scenes = dataset.annotations(split, report)
+        except InputError as error:
+            unread.append(str(error))
+            continue
+        ids[split] = set(scenes)
+        sizes = [(len(scene.boxes), len(scene.descriptions)) for scene in scenes.values()]
+        splits.append(
+            SplitOverview(
+                split=split,
+                scenes=len(scenes),
+                regions=sum(regions for regions, _ in sizes),
+                descriptions=sum(descriptions for _, descriptions in sizes),
+                official=dataset.is_official(split, scenes),
+                fingerprint=fingerprint(scenes),
+                audit=dataset.audit(scenes, report),
+            )
+        )
+    if not splits:
+        raise InputError(unread[0])
+
+    problems = unread + [problem for split in splits for problem in split.audit.problems]
+    for first, second in combinations(splits, 2):
+        if both := ids[first.split] & ids[second.split]:
+            problems.append(
+                f"{first.split} and {second.split} share {len(both):,} {dataset.modality}s, such "
+                f"as {min(both)}. Keep each in one split."
+            )
+        earlier = set(first.audit.digests.values())
+        for scene_id, digest in second.audit.digests.items():
+            copied = digest in earlier and scene_id not in both
+            second.audit.count(f"copies of {dataset.modality}s in {first.split}", scene_id, copied)
+    return Overview(tuple(splits), tuple(dict.fromkeys(problems)), dataset.notes())

@@ -1,0 +1,27 @@
+"""Opening a data set from a command's flags, without a config."""
+
+from dataclasses import fields
+
+from scenebench.data.base import Dataset
+from scenebench.data.catalog import BUILT_IN
+from scenebench.errors import InputError
+
+
+def open_named(name: str, **flags: object) -> Dataset:
+    """A flag that is None leaves the data set's default."""
+    if name in BUILT_IN:
+        options, build = BUILT_IN[name]
+    else:
+        from scenebench.registry import load_registry  # loads the plugins, and with them torch
+
+        component = load_registry().find("dataset", name).component
+        options, build = component.options, component.build
+    given = {key: value for key, value in flags.items() if value is not None}
+    if foreign := sorted(given.keys() - {field.name for field in fields(options)}):
+        raise InputError(
+            f"--{foreign[0].replace('_', '-')} does not apply to {name}. Leave it out."
+        )
+    try:
+        return build(options(**given))  # type: ignore[call-arg, arg-type]
+    except ValueError as error:
+        raise InputError(f"Data set {name}: {error}.") from None

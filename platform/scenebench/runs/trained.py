@@ -1,0 +1,75 @@
+"""A trained run's pipeline, built again from its stored spec and checkpoint alone."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from scenebench import engine
+from scenebench.api import Annotations, Dataset, InputError, Predictions
+from scenebench.api.backbones import restoring
+from scenebench.config import reopen
+from scenebench.records import Progress, Report, silent
+from scenebench.store import Run, open_store
+
+from .finished import with_weights
+from .weights import CHECKPOINTS, build_stages
+
+_AT_A_TIME = 64  # scenes whose predictions are held in memory
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    run: Run
+    pipeline: engine.Pipeline
+
+    def predict(
+        self, dataset: Dataset, scenes: Mapping[str, Annotations], report: Report = silent
+    ) -> Iterator[tuple[str, Predictions]]:
+        """In the order of `scenes`."""
+        device, ids, done = engine.choose_device("auto"), iter(scenes), 0
+        while some := {i: scenes[i] for i in islice(ids, _AT_A_TIME)}:
+            found = engine.predict(self.pipeline, engine.Scenes(dataset, some), device)
+            yield from ((i, found[i]) for i in some)
+            report(Progress("predicting", done := done + len(some), len(scenes)))
+
+    def scene(self, predictions: Predictions) -> tuple[str, float] | None:
+        """The likeliest scene and its probability, if the run predicts one."""
+        if (chances := predictions.scene_probabilities) is None:
+            return None
+        return self.pipeline.setup.scene_classes[int(chances.argmax())], float(chances.max())
+
+
+def load_trained(reference: str) -> Trained:
+    """Needs no data set, word vectors or published weights: the checkpoint has it all."""
+    with open_store() as store:
+        run = with_weights(store.find(reference))
+        spec = reopen(store.details(run.id).spec)
+    checkpoint = engine.latest_checkpoint(run.folder / CHECKPOINTS)
+    with restoring():
+        pipeline = build_stages(spec, checkpoint.setup)
+    for name, stage in pipeline.stages.items():
+        if not checkpoint.fits(name, stage):
+            raise InputError(
+                f"The weights of run {run.id} do not fit {name} as it is installed now. Install "
+                "the version that `platform show` gives for the run, or train it again."
+            )
+        checkpoint.load_into(name, stage)
+    engine.keep_freed_memory()
+    return Trained(run, pipeline)
+
+
+def load_for_images(reference: str) -> Trained:
+    """A run that needs nothing but an image's pixels."""
+    trained = load_trained(reference)
+    run, pipeline = trained.run, trained.pipeline
+    if pipeline.setup.modality != "image":
+        raise InputError(
+            f"Run {run.id} was trained on 3D scans ({run.dataset}), and this command reads images. "
+            "Name a run that was trained on images; `platform runs` lists them."
+        )
+    if pipeline.needs:
+        raise InputError(
+            f"Run {run.id} is an oracle: it reads annotated {' and '.join(sorted(pipeline.needs))}"
+            " besides the image. Name a run of the detected setting; `platform runs` lists them."
+        )
+    return trained
