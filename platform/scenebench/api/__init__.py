@@ -18,6 +18,7 @@ from .boxes import (
 )
 from .graph import Graph, nearest_neighbors, take
 from .hooks import Component, Method, Metric, hookimpl
+from .lstm import CaptionLstm, LstmOptions
 from .outputs import Captions, Context, Matches, Regions, Targets
 from .search import Search, search_words
 from .stages import (
@@ -32,11 +33,13 @@ from .stages import (
     Setup,
     Stage,
 )
+from .suppression import suppress_captions
 from .words import WordEmbedding
 
 __all__ = [
     "Annotations",
     "Batch",
+    "CaptionLstm",
     "Captions",
     "Component",
     "Context",
@@ -48,6 +51,7 @@ __all__ = [
     "Graph",
     "InputError",
     "Losses",
+    "LstmOptions",
     "Matches",
     "Method",
     "Metric",
@@ -80,5 +84,6 @@ __all__ = [
     "nearest_neighbors",
     "normalize_pixels",
     "search_words",
+    "suppress_captions",
     "take",
 ]

@@ -16,10 +16,12 @@ class TrainOptions:
     batch_size: int = 8  # scenes, each with all its captions
     captions_per_scene: int | None = None  # at most this many, drawn anew each epoch
     augment: bool = True
-    optimizer: Literal["adam", "adamw"] = "adam"
+    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
+    momentum: float = 0.9  # of sgd
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
-    schedule: Literal["constant", "step", "cosine"] = "constant"
+    schedule: Literal["constant", "step", "cosine", "halving"] = "constant"
+    halving_steps: int = 100_000  # between the halvings of that schedule
     warmup: float = 0.0  # the share of steps over which the rate rises from 0
     clip_norm: float | None = None
     device: str = "auto"  # or any torch device
@@ -40,6 +42,8 @@ class TrainOptions:
                 raise ValueError(f"{name} cannot be negative")
         if not 0 <= self.warmup < 1 or self.frozen_augmentations < 1:
             raise ValueError("warmup must be from 0 to below 1, and frozen_augmentations above 0")
+        if not 0 <= self.momentum < 1 or self.halving_steps < 1:
+            raise ValueError("momentum must be from 0 to below 1, and halving_steps above 0")
         if self.device != "auto":
             try:
                 torch.device(self.device)
@@ -56,6 +60,8 @@ class TrainOptions:
         rate = self.learning_rate * min(1.0, (step + 1) / max(1.0, self.warmup * total))
         if self.schedule == "step":  # VoteNet's: at epochs 80, 120 and 160 of 180
             return rate * 0.1 ** sum(9 * step >= ninths * total for ninths in (4, 6, 8))
+        if self.schedule == "halving":
+            return rate * 0.5 ** (step // self.halving_steps)
         if self.schedule == "cosine":
             return rate * (1 + math.cos(math.pi * step / total)) / 2
         return rate

@@ -37,12 +37,7 @@ def train(
     if not weights:
         return
     steps = TrainingSteps(scenes, pipeline.vocabulary, options, seed, cached and cached.views)
-    optimizer = torch.optim.Adam(
-        weights,
-        weight_decay=options.weight_decay,
-        decoupled_weight_decay=options.optimizer == "adamw",
-        fused=True,
-    )
+    optimizer = _optimizer(weights, options)
     if options.compile:
         for stage in pipeline.stages.values():
             stage.compile()
@@ -70,8 +65,18 @@ def train(
                 saved = time.monotonic()
 
 
+def _optimizer(weights: list[nn.Parameter], options: TrainOptions) -> torch.optim.Optimizer:
+    decay = options.weight_decay
+    if options.optimizer == "sgd":
+        return torch.optim.SGD(weights, momentum=options.momentum, weight_decay=decay, fused=True)
+    decoupled = options.optimizer == "adamw"
+    return torch.optim.Adam(
+        weights, weight_decay=decay, decoupled_weight_decay=decoupled, fused=True
+    )
+
+
 def _update(
-    optimizer: torch.optim.Adam,
+    optimizer: torch.optim.Optimizer,
     weights: list[nn.Parameter],
     loss: torch.Tensor,
     clip_norm: float | None,

@@ -2,9 +2,14 @@
 
 from collections.abc import Iterable
 
-from scenebench.api import Component, Method, hookimpl
+from scenebench.api import Component, LstmOptions, Method, hookimpl
 
 from .gt_boxes import GtBoxes, GtBoxesOptions
+from .image_context import ImageContext, ImageContextOptions
+from .image_methods import FCLN, YANG
+from .lstm import JointLstm, PlainLstm, PlainOptions
+from .nms import Nms, NmsOptions
+from .rpn import FeatureOptions, GtRegions, Rpn, RpnOptions
 from .votenet import VoteNet, VoteNetOptions
 
 
@@ -13,7 +18,27 @@ def scenebench_detectors() -> Iterable[Component]:
     return [
         Component("votenet", options=VoteNetOptions, build=VoteNet),
         Component("gt-boxes", options=GtBoxesOptions, build=GtBoxes),
+        Component("rpn", options=RpnOptions, build=Rpn),
+        Component("gt-regions", options=FeatureOptions, build=GtRegions),
     ]
+
+
+@hookimpl
+def scenebench_relation_encoders() -> Iterable[Component]:
+    return [Component("image-context", options=ImageContextOptions, build=ImageContext)]
+
+
+@hookimpl
+def scenebench_decoders() -> Iterable[Component]:
+    return [
+        Component("lstm", options=PlainOptions, build=PlainLstm),
+        Component("joint-lstm", options=LstmOptions, build=JointLstm),
+    ]
+
+
+@hookimpl
+def scenebench_selectors() -> Iterable[Component]:
+    return [Component("nms", options=NmsOptions, build=Nms)]
 
 
 @hookimpl
@@ -25,4 +50,4 @@ def scenebench_methods() -> Iterable[Method]:
         "weight_decay": 0.0,
         "schedule": "step",
     }
-    return [Method("votenet", {"detector": "votenet", "train": train})]
+    return [Method("votenet", {"detector": "votenet", "train": train}), FCLN, YANG]
