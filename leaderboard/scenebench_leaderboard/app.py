@@ -6,7 +6,8 @@ Stored text goes only into `st.text`, select boxes and data frames, which read n
 import streamlit as st
 
 from scenebench.errors import InputError
-from scenebench.store import Cohort, Reader, headline, read_store
+from scenebench.metrics.images.protocols import WITH_SCENE
+from scenebench.store import Cohort, Reader, decimals, headline, read_store
 from scenebench_leaderboard.ranking import Row, metrics, rank
 
 
@@ -38,11 +39,17 @@ def _ranking(store: Reader, cohorts: list[Cohort]) -> None:
         st.warning("Synthetic data: these scores say nothing about real scenes.")
     elif not all(run.official for run in runs):
         st.warning("Unofficial split: these scores cannot be compared with published ones.")
+    if any(run.model_labelled for run in runs):
+        st.warning("Model-labelled scenes: scene accuracy is agreement with the labelling model.")
+    if metric == WITH_SCENE:
+        st.warning("This metric counts the scene words as matches, which flatters. Rank by map.")
     st.dataframe(
         [_cells(row, metric, names) for row in rank(runs, protocol, metric)],
         hide_index=True,
         placeholder="",
-        column_config={name: st.column_config.NumberColumn(format="%.1f") for name in names},
+        column_config={
+            name: st.column_config.NumberColumn(format=f"%.{decimals(name)}f") for name in names
+        },
     )
     st.caption(
         "Scores are times 100. A single run shows its 95% interval, from a bootstrap over scenes. "
@@ -53,7 +60,7 @@ def _ranking(store: Reader, cohorts: list[Cohort]) -> None:
 
 def _label(cohort: Cohort) -> str:
     return (
-        f"{cohort.dataset} {cohort.split} · {cohort.setting} · {cohort.task} · "
+        f"{cohort.data} · {cohort.setting} · {cohort.task} · "
         f"data {cohort.evaluation_fingerprint[:8]}"
     )
 
@@ -61,11 +68,11 @@ def _label(cohort: Cohort) -> str:
 def _cells(row: Row, metric: str, names: list[str]) -> dict[str, object]:
     run = row.group.runs[0]
     means = {name: row.spreads[name].mean if name in row.spreads else None for name in names}
-    uncertainty = ""
+    uncertainty, digits = "", decimals(metric)
     if row.interval:
-        uncertainty = "{:.1f} to {:.1f}".format(*row.interval)
+        uncertainty = " to ".join(f"{end:.{digits}f}" for end in row.interval)
     elif row.rank and (deviation := row.spreads[metric].deviation) is not None:
-        uncertainty = f"± {deviation:.1f}"
+        uncertainty = f"± {deviation:.{digits}f}"
     return {
         "rank": row.rank,
         "method": run.method,

@@ -10,8 +10,17 @@ import typer
 
 from scenebench.errors import InputError
 
+from .details import details_json, print_details
 from .options import AsJson, RunReference
-from .printing import format_score, format_spread, print_group, print_notes, print_run, run_json
+from .printing import (
+    format_score,
+    format_spread,
+    notes_json,
+    print_group,
+    print_notes,
+    print_run,
+    run_json,
+)
 from .scoring import breakdown_json, print_breakdown
 from .terminal import print_json, print_table, say, warn
 
@@ -67,6 +76,7 @@ def show(reference: RunReference, as_json: AsJson = False) -> None:
     print_notes(results, details.notes)
     if results:
         print_breakdown(results[0])
+        print_details(results)
     for title, tree in (("provenance", _provenance(run, details)), ("spec", details.spec)):
         if tree:
             say()
@@ -94,7 +104,7 @@ def _summary(group: Group) -> list[str]:
     from scenebench.store import headline
 
     first = group.runs[0]
-    data = ", ".join([f"{first.dataset} {first.split}", first.setting, *first.marks])
+    data = ", ".join([first.data, first.setting, *first.marks])
     status = _state(first)
     if len(group.runs) > 1:
         counts = Counter(run.status for run in group.runs)
@@ -104,7 +114,7 @@ def _summary(group: Group) -> list[str]:
         protocol = next(iter(scores))
         if spreads := group.spreads(protocol):
             metric = headline(spreads)
-            value = format_spread(spreads[metric])
+            value = format_spread(metric, spreads[metric])
             if len(group.runs) == 1:
                 value = format_score(next(s for s in scores[protocol] if s.name == metric))
             score = f"{protocol} {metric} {value.strip()}"
@@ -119,11 +129,10 @@ def _state(run: Run) -> str:
 
 def _whole_json(store: Reader, run: Run) -> dict[str, Any]:
     details, results = store.details(run.id), store.results(run.id)
-    notes: list[tuple[str | None, str]] = [(None, note) for note in details.notes]
-    notes += [(result.protocol, note) for result in results for note in result.notes]
     return run_json(run) | {
-        "notes": [{"protocol": protocol, "note": note} for protocol, note in notes],
+        "notes": notes_json(results, details.notes),
         "breakdown": breakdown_json(results[0]) if results else None,
+        **details_json(results),
         "provenance": _provenance(run, details),
         "spec": details.spec,
         "curves": [vars(point) for point in store.curves(run.id)],

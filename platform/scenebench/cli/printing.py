@@ -29,6 +29,8 @@ def run_json(run: Run) -> dict[str, Any]:
         "setting": run.setting,
         "synthetic": run.synthetic,
         "official": run.official,
+        "model_labelled": run.model_labelled,
+        "partition": run.partition,
         "error": run.error,
         "metrics": [
             {"protocol": protocol, **vars(score)}
@@ -36,6 +38,12 @@ def run_json(run: Run) -> dict[str, Any]:
             for score in scores
         ],
     }
+
+
+def notes_json(results: Sequence[ProtocolResult], of_run: Sequence[str]) -> list[dict[str, Any]]:
+    notes: list[tuple[str | None, str]] = [(None, note) for note in of_run]
+    notes += [(result.protocol, note) for result in results for note in result.notes]
+    return [{"protocol": protocol, "note": note} for protocol, note in notes]
 
 
 def print_outcome(runs: Sequence[Run], *, as_json: bool) -> None:
@@ -84,7 +92,7 @@ def print_group(group: Group) -> None:
         say(f"\nScores times 100, mean ± standard deviation of {len(finished)} finished:")
         _print_scores(
             {
-                protocol: {name: format_spread(s) for name, s in group.spreads(protocol).items()}
+                protocol: {m: format_spread(m, s) for m, s in group.spreads(protocol).items()}
                 for protocol in finished[0].scores
             }
         )
@@ -106,14 +114,20 @@ def print_notes(results: Sequence[ProtocolResult], of_run: Sequence[str] = ()) -
 
 
 def format_score(score: Score) -> str:
+    from scenebench.store import decimals
+
+    d = decimals(score.name)
     if score.low is None or score.high is None:
-        return f"{score.value:5.1f}"
-    return f"{score.value:5.1f} [{score.low:.1f}, {score.high:.1f}]"
+        return f"{score.value:5.{d}f}"
+    return f"{score.value:5.{d}f} [{score.low:.{d}f}, {score.high:.{d}f}]"
 
 
-def format_spread(spread: Spread) -> str:
-    return f"{spread.mean:5.1f}" + (
-        "" if spread.deviation is None else f" ± {spread.deviation:.1f}"
+def format_spread(metric: str, spread: Spread) -> str:
+    from scenebench.store import decimals
+
+    d = decimals(metric)
+    return f"{spread.mean:5.{d}f}" + (
+        "" if spread.deviation is None else f" ± {spread.deviation:.{d}f}"
     )
 
 
@@ -123,7 +137,7 @@ def _title(identifier: str, run: Run) -> str:
 
 def _subject(run: Run) -> str:
     facts = ", ".join([f"{run.setting} setting", *run.marks])
-    return f"{run.method} on {run.dataset} {run.split}: {facts}"
+    return f"{run.method} on {run.data}: {facts}"
 
 
 def _print_scores(cells: Mapping[str, Mapping[str, str]]) -> None:

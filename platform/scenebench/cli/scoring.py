@@ -10,8 +10,9 @@ import typer
 
 from scenebench.errors import InputError
 
+from .details import print_details
 from .options import AsJson, RunReference
-from .printing import print_notes, print_run, run_json
+from .printing import notes_json, print_notes, print_run, run_json
 from .terminal import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
@@ -23,20 +24,26 @@ if TYPE_CHECKING:
 ProtocolName = Annotated[
     str | None,
     typer.Option(
-        "--protocol", help="For scans: vote2cap, scan2cap, d3net, benchmark, chat-scene or strict."
+        "--protocol",
+        help="For scans: vote2cap, scan2cap, d3net, benchmark, chat-scene or strict. For images: "
+        "densecap, yang or controlcap, and standard for their scenes.",
     ),
 ]
 
 
 def score(
-    dataset: Annotated[str, typer.Argument(help="scanrefer, nr3d, or a plugin's data set.")],
+    dataset: Annotated[
+        str, typer.Argument(help="scanrefer, nr3d, visual-genome, mit67, sun397, or another.")
+    ],
     predictions: Annotated[
-        Path, typer.Argument(help="JSON, plain or as the Scan2Cap benchmark takes it, or a .zip.")
+        Path, typer.Argument(help="JSON or a .zip: plain, Scan2Cap's or DenseCap's results.")
     ],
     root: Annotated[
         Path | None, typer.Option(help="The folder of the split's descriptions and boxes.")
     ] = None,
-    split: Annotated[str, typer.Option(help="The split that was predicted.")] = "val",
+    split: Annotated[
+        str | None, typer.Option(help="The split that was predicted: val, or test for scene sets.")
+    ] = None,
     protocol: ProtocolName = None,
     name: Annotated[str | None, typer.Option(help="A name for the stored run.")] = None,
     setting: Annotated[
@@ -46,6 +53,17 @@ def score(
     nms: Annotated[
         bool, typer.Option("--nms", help="Filter raw proposals by NMS and objectness first.")
     ] = False,
+    box_format: Annotated[
+        str | None,
+        typer.Option(
+            help="Boxes in images: xyxy (corners, the default) or xywh. For resized images add "
+            "their long side or size, as in xywh@720 or xyxy@224x224."
+        ),
+    ] = None,
+    scene_labels: Annotated[
+        Path | None, typer.Option(help="Visual Genome's file of scene labels, to score scenes too.")
+    ] = None,
+    partition: Annotated[int | None, typer.Option(help="SUN397's partition, 1 to 10.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score any model's predictions, and store them as a run.
@@ -64,19 +82,23 @@ def score(
         name=name,
         setting=cast("Setting | None", setting),
         nms=nms,
+        box_format=box_format,
+        scene_labels=scene_labels,
+        partition=partition,
     )
     with open_store() as store:
         results = [
             result for result in store.results(run.id) if protocol in (None, result.protocol)
         ]
+        of_run = store.details(run.id).notes
     if as_json:
-        notes = [{"protocol": r.protocol, "note": note} for r in results for note in r.notes]
-        print_json(run_json(run) | {"notes": notes})
+        print_json(run_json(run) | {"notes": notes_json(results, of_run)})
         return
     print_run(run)
     print_breakdown(results[0], classes=3)
-    print_notes(results)
-    warn(f"\nEvery class: platform show {run.id}\nRanked with the others: platform leaderboard")
+    print_details(results, classes=3)
+    print_notes(results, of_run)
+    warn(f"\nIn full: platform show {run.id}\nRanked with the others: platform leaderboard")
 
 
 def breakdown_json(result: ProtocolResult) -> dict[str, Any] | None:
@@ -165,7 +187,7 @@ def _print_comparison(comparison: Comparison) -> None:
 
 def _side(group: Group) -> str:
     run, seeds = group.finished[0], len(group.finished)
-    facts = [f"{run.dataset} {run.split}", *run.marks, *([f"{seeds} seeds"] if seeds > 1 else [])]
+    facts = [run.data, *run.marks, *([f"{seeds} seeds"] if seeds > 1 else [])]
     return f"{run.name or run.method} ({group.id}): {', '.join(facts)}"
 
 
@@ -192,7 +214,7 @@ def export(
     ] = None,
     predictions: Annotated[
         Path | None,
-        typer.Option(help="Instead, write one run's predictions here, for the Scan2Cap benchmark."),
+        typer.Option(help="Instead, write one run's predictions here, as `score` reads them."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
 ) -> None:

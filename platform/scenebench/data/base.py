@@ -79,6 +79,10 @@ class Dataset(ABC):
         """Scenes of one place, such as two scans of a room, are held out together."""
         return scene_id
 
+    def common_words(self) -> frozenset[str] | None:
+        """The vocabulary that DenseCap's evaluator holds references to, if there is one."""
+        return None
+
     def name_classes(self, names: Sequence[str]) -> Sequence[int] | None:
         """The class of each `Description.name`, if the data set has a table for it."""
         return None

@@ -7,15 +7,21 @@ __all__ = [
     "PROTOCOLS",
     "Breakdown",
     "Change",
+    "Confusion",
     "Difference",
+    "as_corners",
     "breakdown",
     "changes",
     "choose_protocol",
+    "confusion",
     "differences",
     "evaluate",
+    "precision_table",
+    "read_image_predictions",
     "read_predictions",
     "scene_means",
     "score_captions",
+    "task_of",
     "write_predictions",
     "write_submission",
 ]
@@ -23,18 +29,26 @@ __all__ = [
 if TYPE_CHECKING:
     from .captions import score_captions
     from .comparison import Change, Difference, changes, differences
-    from .evaluation import PROTOCOLS, choose_protocol, evaluate
+    from .evaluation import PROTOCOLS, choose_protocol, evaluate, task_of
+    from .images.formats import as_corners
+    from .images.precision import precision_table
+    from .images.reading import read_image_predictions
     from .losses import Breakdown, breakdown
     from .reading import read_predictions
+    from .scenes import Confusion, confusion
     from .statistics import scene_means
     from .writing import write_predictions, write_submission
 else:
     _MODULES = {
         "captions": ("score_captions",),
         "comparison": ("Change", "Difference", "changes", "differences"),
-        "evaluation": ("PROTOCOLS", "choose_protocol", "evaluate"),
+        "evaluation": ("PROTOCOLS", "choose_protocol", "evaluate", "task_of"),
+        "images.formats": ("as_corners",),
+        "images.precision": ("precision_table",),
+        "images.reading": ("read_image_predictions",),
         "losses": ("Breakdown", "breakdown"),
         "reading": ("read_predictions",),
+        "scenes": ("Confusion", "confusion"),
         "statistics": ("scene_means",),
         "writing": ("write_predictions", "write_submission"),
     }

@@ -4,7 +4,9 @@ import numpy as np
 
 from .captions import bleu_scores, meteor_scores
 from .detection import map_estimator
+from .images.precision import image_estimator
 from .items import METRICS, Items, caption_thresholds
+from .scenes import scene_estimator
 from .statistics import Estimator, Floats
 
 _BLEU = slice(len(METRICS), len(METRICS) + 10)
@@ -38,5 +40,9 @@ def caption_estimator(items: Items) -> Estimator:
 
 def estimator(items: Items) -> Estimator:
     """All the metrics that these items hold."""
+    if "labels" in items:
+        return scene_estimator(items)
+    if "protocol" in items:
+        return image_estimator(items)
     parts = [caption_estimator(items), *([map_estimator(items)] if "map_hits" in items else [])]
     return lambda weights: {name: x for part in parts for name, x in part(weights).items()}

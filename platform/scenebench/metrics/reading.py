@@ -17,7 +17,7 @@ from .captions.checks import MAX_CHARACTERS, MAX_TOKENS, MAX_WORDS
 from .document import load_document
 
 MAX_PREDICTIONS = 10_000  # a scene
-_LARGEST = 1e9  # a box's volume has to fit float32
+LARGEST = 1e9  # a box's volume has to fit float32
 
 Floats = NDArray[np.float64]
 Region = Mapping[str, Any]
@@ -58,40 +58,60 @@ def _are_centers_and_sizes(pairs: Floats) -> bool:
 
 
 @dataclass(frozen=True)
-class _Field:
+class Field:
     names: tuple[str, ...]
     meaning: str
     fits: Callable[[Floats], bool]
     required: bool = False
 
 
-_BOX = _Field(
+_BOX = Field(
     ("box",),
     "6 finite numbers (two opposite corners) or 8 corners of 3",
     lambda x: x.shape in ((6,), (2, 3), (8, 3)),
     required=True,
 )
-_SCORE = _Field(("score",), "a finite number, at least 0", lambda x: x.ndim == 0 and bool(x >= 0))
-_OBJECTNESS = _Field(
+_SCORE = Field(("score",), "a finite number, at least 0", lambda x: x.ndim == 0 and bool(x >= 0))
+_OBJECTNESS = Field(
     ("obj_prob",),
     "the probabilities of background and object",
     lambda x: x.shape == (2,) and bool(x[1] >= 0),
 )
-_CLASSES = _Field(
+_CLASSES = Field(
     ("class_probabilities", "sem_prob"),
     "a list of probabilities, one for each class, and not logits",
     lambda x: x.ndim == 1 and len(x) > 0 and bool(x.min() >= 0),
 )
-_POSITION = _Field(("position",), "3 finite numbers", lambda x: x.shape == (3,))
-_SCENE_CLASSES = _Field(("scene_probabilities",), _CLASSES.meaning, _CLASSES.fits, required=True)
+_POSITION = Field(("position",), "3 finite numbers", lambda x: x.shape == (3,))
+SCENE_CLASSES = Field(("scene_probabilities",), _CLASSES.meaning, _CLASSES.fits, required=True)
 
 
 def _scene(place: str, value: Any) -> tuple[Predictions, Floats]:
     """The scene, and those of its boxes that were given as six numbers, as they were given."""
     scene_probabilities = None
     if isinstance(value, dict) and "regions" in value:
-        scene_probabilities = _numbers(place, value, _SCENE_CLASSES)
+        scene_probabilities = read_numbers(place, value, SCENE_CLASSES)
         value = value["regions"]
+    regions = listed_regions(place, value)
+    given = [read_numbers(where, region, _BOX).reshape(-1, 3) for where, region in regions.items()]
+    scores = _column(regions, _SCORE)
+    if scores is None:
+        objectness = _column(regions, _OBJECTNESS)
+        scores = np.ones(len(regions)) if objectness is None else objectness[:, 1]
+    predictions = Predictions(
+        boxes=np.array([(box.min(axis=0), box.max(axis=0)) for box in given]).reshape(-1, 6),
+        scores=scores,
+        captions=tuple(read_caption(where, region) for where, region in regions.items()),
+        class_probabilities=_column(regions, _CLASSES),
+        positions=_column(regions, _POSITION),
+        scene_probabilities=scene_probabilities,
+        diagnostics=read_diagnostics(place, value),
+    )
+    return predictions, np.array([box for box in given if len(box) == 2]).reshape(-1, 6)
+
+
+def listed_regions(place: str, value: Any) -> dict[str, Region]:
+    """A scene's predictions, by their place in the file."""
     if not isinstance(value, list):
         raise InputError(f"{place}: expected a list of predictions, got {reprlib.repr(value)}.")
     if len(value) > MAX_PREDICTIONS:
@@ -106,43 +126,28 @@ def _scene(place: str, value: Any) -> tuple[Predictions, Floats]:
                 f'{where}: expected an object with "box", "score" and "caption", '
                 f"got {reprlib.repr(region)}."
             )
-
-    given = [_numbers(where, region, _BOX).reshape(-1, 3) for where, region in regions.items()]
-    scores = _column(regions, _SCORE)
-    if scores is None:
-        objectness = _column(regions, _OBJECTNESS)
-        scores = np.ones(len(regions)) if objectness is None else objectness[:, 1]
-    predictions = Predictions(
-        boxes=np.array([(box.min(axis=0), box.max(axis=0)) for box in given]).reshape(-1, 6),
-        scores=scores,
-        captions=tuple(_caption(where, region) for where, region in regions.items()),
-        class_probabilities=_column(regions, _CLASSES),
-        positions=_column(regions, _POSITION),
-        scene_probabilities=scene_probabilities,
-        diagnostics=_diagnostics(place, value),
-    )
-    return predictions, np.array([box for box in given if len(box) == 2]).reshape(-1, 6)
+    return regions
 
 
-def _numbers(place: str, region: Region, field: _Field) -> Floats:
+def read_numbers(place: str, region: Region, field: Field) -> Floats:
     name = next((name for name in field.names if name in region), None)
     if name is None:
         remedy = f"Give {field.meaning}" if field.required else "Give it for all or for none"
         raise InputError(f'{place}: "{field.names[0]}" is missing. {remedy}.')
     try:
         numbers = np.array(region[name], dtype=np.float64)
-        if field.fits(numbers) and np.abs(numbers).max() < _LARGEST:  # false for NaN
+        if field.fits(numbers) and np.abs(numbers).max() < LARGEST:  # false for NaN
             return numbers
     except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(f'{place}: "{name}" is {reprlib.repr(region[name])}. Give {field.meaning}.')
 
 
-def _column(regions: Mapping[str, Region], field: _Field) -> Floats | None:
+def _column(regions: Mapping[str, Region], field: Field) -> Floats | None:
     """A field that either all of a scene's predictions have, or none."""
     if not any(name in region for region in regions.values() for name in field.names):
         return None
-    rows = [_numbers(place, region, field) for place, region in regions.items()]
+    rows = [read_numbers(place, region, field) for place, region in regions.items()]
     for place, row in zip(regions, rows, strict=True):
         if row.shape != rows[0].shape:
             raise InputError(
@@ -152,7 +157,7 @@ def _column(regions: Mapping[str, Region], field: _Field) -> Floats | None:
     return np.array(rows)
 
 
-def _caption(place: str, region: Region) -> str | None:
+def read_caption(place: str, region: Region) -> str | None:
     caption = region.get("caption")
     if "caption" not in region or not isinstance(caption, str | None):
         found = reprlib.repr(caption) if "caption" in region else "missing"
@@ -179,7 +184,7 @@ def _is_too_long(caption: str) -> bool:
     )
 
 
-def _diagnostics(place: str, regions: list[Region]) -> dict[str, Floats]:
+def read_diagnostics(place: str, regions: list[Region]) -> dict[str, Floats]:
     try:
         return {
             name: np.array([region["diagnostics"][name] for region in regions], dtype=np.float64)

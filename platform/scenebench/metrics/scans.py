@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -16,7 +15,7 @@ from .estimators import caption_estimator
 from .items import METRICS, Items, pack
 from .matching import MISS, described_regions, match
 from .protocols import Corpus, Protocol
-from .statistics import Floats, bootstrap, can_resample
+from .statistics import Floats, bootstrap, can_resample, in_range
 from .wording import as_tokens, marked, reference_texts
 
 NameClasses = Callable[[Sequence[str]], Sequence[int] | None]
@@ -49,19 +48,12 @@ def evaluate_scans(
         results.append(
             ProtocolResult(
                 protocol.name,
-                scores=tuple(_in_range(score) for scores, _, _ in parts for score in scores),
+                scores=tuple(in_range(score) for scores, _, _ in parts for score in scores),
                 notes=tuple(note for _, notes, _ in parts for note in notes),
                 items={key: array for _, _, items in parts for key, array in items.items()},
             )
         )
     return tuple(results)
-
-
-def _in_range(score: Score) -> Score:
-    if score.low is None or score.high is None:
-        return score
-    top = max(1000.0 if score.name.startswith("cider") else 100.0, score.value)
-    return replace(score, low=max(score.low, 0.0), high=min(score.high, top))
 
 
 class _Split:

@@ -6,7 +6,7 @@ the resampled values make too narrow an interval when scenes are few and unequal
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -83,6 +83,14 @@ def bootstrap(estimate: Estimator, sizes: NDArray[np.int64], *, intervals: bool)
     resampled = resample(estimate, len(sizes))
     margins = {name: scene_noise(resampled[name], sizes).margin() for name in values}
     return [Score(name, x, x - margins[name], x + margins[name]) for name, x in values.items()]
+
+
+def in_range(score: Score) -> Score:
+    """Cut an interval to the values that its metric can take."""
+    if score.low is None or score.high is None:
+        return score
+    top = max(1000.0 if score.name.startswith("cider") else 100.0, score.value)
+    return replace(score, low=max(score.low, 0.0), high=min(score.high, top))
 
 
 def scene_means(values: Mapping[str, Mapping[str, float]]) -> tuple[Score, ...]:

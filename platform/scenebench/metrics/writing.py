@@ -1,7 +1,7 @@
 """Writing predictions: whole in the plain format, or as the Scan2Cap benchmark takes them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +18,13 @@ _CORNERS = np.array(
 
 
 def write_predictions(path: Path, predictions: Mapping[str, Predictions]) -> None:
-    """Save all that the predictions hold. Equal predictions give equal bytes."""
-    _save(path, {scene: _plain(predictions[scene]) for scene in sorted(predictions)})
+    """Save all that scores depend on. Equal predictions give equal bytes."""
+    _save(path, predictions, _plain)
 
 
 def write_submission(path: Path, predictions: Mapping[str, Predictions]) -> None:
     """Save the captioned boxes. The benchmark ignores `position`, which `scan2cap` needs."""
-    _save(path, {scene: _submitted(predictions[scene]) for scene in sorted(predictions)})
+    _save(path, predictions, _submitted)
 
 
 def _plain(scene: Predictions) -> object:
@@ -41,6 +41,8 @@ def _plain(scene: Predictions) -> object:
             region["class_probabilities"] = scene.class_probabilities[row].tolist()
         if scene.positions is not None:
             region["position"] = scene.positions[row].tolist()
+        if scene.region_scenes is not None:  # all K numbers would make a file of gigabytes
+            region["scene"] = int(scene.region_scenes[row].argmax())
         if scene.diagnostics:
             region["diagnostics"] = {
                 name: scene.diagnostics[name][row].tolist() for name in sorted(scene.diagnostics)
@@ -70,6 +72,13 @@ def _submitted(scene: Predictions) -> object:
     return regions
 
 
-def _save(path: Path, scenes: object) -> None:
-    with replacing(path) as partial:
-        partial.write_text(json.dumps(scenes, separators=(",", ":")) + "\n", encoding="utf-8")
+def _save(
+    path: Path, predictions: Mapping[str, Predictions], form: Callable[[Predictions], object]
+) -> None:
+    """A scene at a time: as Python objects, all would take twenty times their arrays' memory."""
+    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+        file.write("{")
+        for index, scene in enumerate(sorted(predictions)):
+            member = json.dumps({scene: form(predictions[scene])}, separators=(",", ":"))[1:-1]
+            file.write(f",{member}" if index else member)
+        file.write("}\n")

@@ -27,12 +27,13 @@ def compare(first: str, second: str, *, protocol: str | None = None) -> Comparis
         one, other = a.finished[0], b.finished[0]
         if (one.task, one.evaluation_fingerprint) != (other.task, other.evaluation_fingerprint):
             raise InputError(
-                f"{first!r} was scored on {one.dataset} {one.split} (fingerprint "
-                f"{one.evaluation_fingerprint}) and {second!r} on {other.dataset} {other.split} "
+                f"{first!r} was scored on {one.data} (fingerprint "
+                f"{one.evaluation_fingerprint}) and {second!r} on {other.data} "
                 f"({other.evaluation_fingerprint}). Only scores on the same annotations can be "
                 "paired: run `platform evaluate` or `platform score` on the same data."
             )
-        protocol = choose_protocol(one.task, protocol)
+        shared = next((name for name in one.scores if name in other.scores), None)
+        protocol = choose_protocol(one.task, protocol or shared)
         sides = [_results(store, group, protocol) for group in (a, b)]
     rows = differences(*sides)
     if not rows:

@@ -9,7 +9,7 @@ from scenebench import engine
 from scenebench.api import Annotations, Dataset, Decoder, Detector, Predictions
 from scenebench.data.splits import load_split, load_training
 from scenebench.errors import RunError
-from scenebench.metrics import evaluate, scene_means, write_predictions
+from scenebench.metrics import evaluate, scene_means, task_of, write_predictions
 from scenebench.records import Progress, ProtocolResult, Report, fingerprint
 from scenebench.registry import load_registry
 
@@ -84,10 +84,15 @@ def _score(
         predictions,
         dataset.classes,
         name_classes=dataset.name_classes,
+        scene_classes=dataset.scene_classes,
+        common_words=dataset.common_words(),
         captions=captioned,
     )
     for name in plan.spec.metrics:
         measure = load_registry().find("metric", name).component.measure
         scores = scene_means({i: measure(truth[i], predictions[i]) for i in truth})
-        results = tuple(replace(result, scores=result.scores + scores) for result in results)
+        results = tuple(
+            replace(r, scores=r.scores + scores) if task_of(r.protocol) == plan.task else r
+            for r in results
+        )
     return results

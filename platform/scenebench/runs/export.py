@@ -1,14 +1,18 @@
 """Scores as tables, and a run's predictions as a file to submit."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from scenebench.errors import InputError
-from scenebench.metrics import choose_protocol, read_predictions, write_submission
-from scenebench.store import Group, grouped, open_store
+from scenebench.metrics import choose_protocol, read_predictions, task_of, write_submission
+from scenebench.paths import replacing
+from scenebench.records import Predictions
+from scenebench.store import Group, Run, grouped, open_store
 
 from .finished import finished_group
+from .partitions import partition_means
 from .tables import FORMATS, Cell, Row
 
 
@@ -21,19 +25,25 @@ def export(
 ) -> str:
     """A row for each run or group named, or else for every finished one.
 
-    A metric without a threshold, such as `cider`, stands for all of its thresholds.
+    A metric without a threshold, such as `cider`, stands for all of its thresholds. A method that
+    was run on all of SUN397's partitions also gets a row of its mean over them.
     """
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     with open_store() as store:
         named = {group.id: group for group in (finished_group(store, r) for r in references)}
         groups = list(named.values()) or [g for g in grouped(store.runs()) if g.finished]
+        rows = [
+            _row(group, each)
+            for group in groups
+            for each in ([protocol] if protocol else _defaults(group.finished[0]))
+        ]
+        rows += list(partition_means(store, rows))
     if not groups:
         raise InputError(
             "No run has finished. Make one with `platform submit` or `platform score`."
         )
 
-    rows = [_row(group, protocol or choose_protocol(group.finished[0].task)) for group in groups]
     lacking = [row for row in rows if not row.cells]
     if len(lacking) == len(rows) or (references and lacking):
         known = ", ".join(lacking[0].run.scores) or "none"
@@ -44,6 +54,12 @@ def export(
     rows = [row for row in rows if row.cells]
     available = list(dict.fromkeys(name for row in rows for name in row.cells))
     return FORMATS[format](rows, _chosen(metrics, available) or available)
+
+
+def _defaults(run: Run) -> list[str]:
+    """The first protocol of each task that the run is scored under."""
+    tasks = dict.fromkeys(map(task_of, run.scores)) or [run.task]
+    return [choose_protocol(task) for task in tasks]
 
 
 def _row(group: Group, protocol: str) -> Row:
@@ -69,7 +85,7 @@ def _chosen(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
 
 
 def export_predictions(reference: str, target: str | Path) -> Path:
-    """Write a run's captioned boxes in the format that the Scan2Cap benchmark takes."""
+    """Write a run's predictions: plain for images, as the Scan2Cap benchmark takes for scans."""
     with open_store() as store:
         run = store.find(reference)
     saved = run.folder / "predictions.json"
@@ -80,12 +96,20 @@ def export_predictions(reference: str, target: str | Path) -> Path:
     path = Path(os.path.expanduser(target))  # noqa: PTH111 (it never raises)
     if path.is_dir() or path.resolve() == saved.resolve():
         raise InputError(f"{path} is a folder or the run's own record. Name another file.")
+    try:
+        if run.task == "scan-captioning":
+            write_submission(path, _captioned(reference, saved))
+        else:
+            with replacing(path) as partial:
+                shutil.copyfile(saved, partial)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Name a file that you can write.") from None
+    return path
+
+
+def _captioned(reference: str, saved: Path) -> dict[str, Predictions]:
     scenes = read_predictions(saved)
     captions = [caption for scene in scenes.values() for caption in scene.captions]
     if captions and all(caption is None for caption in captions):
         raise InputError(f"{reference!r} has no captions to submit. Its boxes are in {saved}.")
-    try:
-        write_submission(path, scenes)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Name a file that you can write.") from None
-    return path
+    return scenes

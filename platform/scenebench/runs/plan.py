@@ -35,6 +35,7 @@ class Plan:
     setting: Setting
     synthetic: bool
     official: bool
+    model_labelled: bool
     train_fingerprint: str | None  # None where nothing is trained
     evaluation_fingerprint: str
     training_ids: frozenset[str]  # with those of every run that it starts from
@@ -170,6 +171,7 @@ def _plan(
         setting=pipeline.setting,
         synthetic=dataset.is_synthetic(),
         official=dataset.is_official(split, scored),
+        model_labelled=dataset.is_model_labelled(),
         train_fingerprint=train_fingerprint,
         evaluation_fingerprint=fingerprint(scored),
         training_ids=frozenset(training) | (parent.training_ids if parent else frozenset()),

@@ -3,17 +3,26 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
-from scenebench.data.base import Dataset
+from scenebench.data.base import Dataset, DatasetOptions
 from scenebench.data.catalog import BUILT_IN
 from scenebench.data.splits import load_split
 from scenebench.errors import InputError
-from scenebench.metrics import choose_protocol, evaluate, read_predictions, write_predictions
+from scenebench.metrics import (
+    as_corners,
+    choose_protocol,
+    evaluate,
+    read_image_predictions,
+    read_predictions,
+    write_predictions,
+)
+from scenebench.metrics.images.matching import Floats, box_iou
+from scenebench.metrics.images.preparing import image_size
 from scenebench.records import Annotations, Predictions, Setting, fingerprint
 from scenebench.store import NewRun, Run, Usage, check_name, open_store
 from scenebench_kernels.boxes import nms_3d, pairwise_iou
@@ -31,28 +40,48 @@ def score(
     predictions: str | Path,
     *,
     root: str | Path | None,
-    split: str = "val",
+    split: str | None = None,
     protocol: str | None = None,
     name: str | None = None,
     setting: Setting | None = None,
     nms: bool = False,
+    box_format: str | None = None,
+    scene_labels: str | Path | None = None,
+    partition: int | None = None,
 ) -> Run:
     """Score a file under all of its task's protocols and store it as a run.
 
     With `protocol`, the run that is returned shows that one's scores alone. `setting` says
-    what the model was given; left out, it is read from the boxes. `nms` filters raw proposals.
+    what the model was given; left out, it is read from the boxes. `nms` filters raw proposals
+    in scans, and `box_format` describes boxes in images. `split`, `scene_labels` and `partition`
+    are the data set's options of those names.
     """
     start = time.perf_counter()
     check_name(name)
     if setting is not None and setting not in get_args(Setting):
-        choices = ", ".join(get_args(Setting))
-        raise InputError(f"There is no setting {setting!r}. Choose from {choices}.")
-    source = _open_dataset(dataset, None if root is None else Path(root), split)
+        settings = ", ".join(get_args(Setting))
+        raise InputError(f"There is no setting {setting!r}. Choose from {settings}.")
+    paths = {"root": root, "scene_labels": scene_labels}
+    places = {key: str(Path(place).absolute()) for key, place in paths.items() if place is not None}
+    choices: dict[str, object] = {key: Path(place) for key, place in paths.items() if place}
+    source, options = _open_dataset(dataset, choices | {"split": split, "partition": partition})
+    split, partition = options.split, getattr(options, "partition", None)
     choose_protocol(source.task, protocol)
+    if nms if source.modality == "image" else box_format:
+        option = "--nms" if source.modality == "image" else "--box-format"
+        raise InputError(
+            f"{option} does not apply to the {source.modality}s of {dataset}. Drop it."
+        )
     path = Path(os.path.expanduser(predictions))  # noqa: PTH111 (it never raises)
-    scenes = read_predictions(path)
-    truth = load_split(source, split)
+    told = None
+    if source.modality == "image":
+        scenes, told = read_image_predictions(path, box_format, len(source.scene_classes))
+    else:
+        scenes = read_predictions(path)
+    truth = dict(load_split(source, split))
     _check_scenes(path, scenes, truth, f"{dataset} {split}")
+    if told and source.task == "image-captioning":
+        scenes = as_corners(path, scenes, truth, told)
 
     notes = []
     given = [caption for scene in scenes.values() for caption in scene.captions]
@@ -65,17 +94,23 @@ def score(
             "Every box is an annotated one, so the run is ranked in the annotated-boxes setting. "
             "--setting overrides this."
         )
+    has_scenes = any(scene.scene_probabilities is not None for scene in scenes.values())
     results = evaluate(
         source.task,
         truth,
         scenes,
         source.classes,
         name_classes=source.name_classes,
-        captions=not given or any(caption is not None for caption in given),
+        scene_classes=source.scene_classes,
+        common_words=source.common_words(),
+        captions=any(caption is not None for caption in given) if given else not has_scenes,
     )
+    if protocol is not None and not any(r.protocol == protocol and r.scores for r in results):
+        reasons = [note for r in results if r.protocol == protocol for note in r.notes]
+        reason = " ".join(reasons) or "It needs predicted scenes and --scene-labels, or regions."
+        raise InputError(f"{path} has no scores under {protocol}. {reason}")
     results = tuple(replace(result, notes=(*result.notes, *notes)) for result in results)
 
-    place = None if root is None else str(Path(root).absolute())
     new = NewRun(
         method=_printable(path.stem),
         name=name,
@@ -86,11 +121,14 @@ def score(
         setting=setting or "detected",
         synthetic=source.is_synthetic(),
         official=source.is_official(split, truth),
+        model_labelled=source.is_model_labelled(),
+        partition=partition,
         evaluation_fingerprint=fingerprint(truth),
+        notes=source.notes(),
         spec={
-            "dataset": {"name": dataset, "root": place, "split": split},
+            "dataset": {"name": dataset, "root": None, **places, "split": split},
             "predictions": _printable(str(path.absolute())),
-            "nms": nms,
+            **({"box_format": str(told)} if told else {"nms": nms}),
         },
         provenance=provenance(),
     )
@@ -100,7 +138,7 @@ def score(
     return run if protocol is None else replace(run, scores={protocol: run.scores[protocol]})
 
 
-def _open_dataset(name: str, root: Path | None, split: str) -> Dataset:
+def _open_dataset(name: str, choices: Mapping[str, Any]) -> tuple[Dataset, DatasetOptions]:
     if name in BUILT_IN:
         options, build = BUILT_IN[name]
     else:
@@ -108,8 +146,12 @@ def _open_dataset(name: str, root: Path | None, split: str) -> Dataset:
 
         component = load_registry().find("dataset", name).component
         options, build = component.options, component.build
+    given = {key: value for key, value in choices.items() if value is not None}
+    if foreign := sorted(given.keys() - {field.name for field in fields(options)}):
+        raise InputError(f"--{foreign[0].replace('_', '-')} does not apply to {name}. Drop it.")
     try:
-        return build(options(root=root, split=split))  # type: ignore[call-arg]
+        chosen = options(**given)
+        return build(chosen), chosen  # type: ignore[call-arg]
     except ValueError as error:
         raise InputError(f"Data set {name}: {error}.") from None
 
@@ -148,9 +190,17 @@ def _survivors(scene: Predictions) -> Predictions:
 def _are_annotated(scenes: Mapping[str, Predictions], truth: Mapping[str, Annotations]) -> bool:
     """Such a run must not be ranked with those that had to find their boxes."""
     return all(
-        (pairwise_iou(scene.boxes, truth[scene_id].boxes) > 0.99).any(axis=1).all()
+        (_overlaps(scene.boxes, truth[scene_id]) > 0.99).any(axis=1).all()
         for scene_id, scene in scenes.items()
     )
+
+
+def _overlaps(boxes: Floats, scene: Annotations) -> Floats:
+    if boxes.shape[1] == 6:
+        return pairwise_iou(boxes, scene.boxes)
+    # A model may have been given them clipped or not. An empty box tells nothing either way.
+    ours, theirs = (np.clip(x, 0, np.resize(image_size(scene), 4)) for x in (boxes, scene.boxes))
+    return box_iou(ours[(ours[:, 2:] > ours[:, :2]).all(axis=1)], theirs)
 
 
 def _printable(text: str) -> str:

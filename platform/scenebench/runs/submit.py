@@ -119,6 +119,8 @@ def _order(
         setting=plan.setting,
         synthetic=plan.synthetic,
         official=plan.official,
+        model_labelled=plan.model_labelled,
+        partition=getattr(plan.spec.dataset.options, "partition", None),
         seed=plan.spec.seed,
         parameters=plan.parameters,
         train_fingerprint=plan.train_fingerprint,

@@ -29,6 +29,7 @@ class Row:
     protocol: str
     seeds: int
     cells: Mapping[str, Cell]
+    over_partitions: bool = False  # cells are the mean and spread of SUN397's ten
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -37,6 +38,7 @@ class Row:
             "method": self.run.method,
             "dataset": self.run.dataset,
             "split": self.run.split,
+            "partition": "mean" if self.over_partitions else self.run.partition,
             "fingerprint": self.run.evaluation_fingerprint,
             "setting": self.run.setting,
             "protocol": self.protocol,
@@ -144,9 +146,13 @@ def _caption(rows: Sequence[Row]) -> str:
     marks = [mark for mark in run.marks if all(mark in row.run.marks for row in rows)]
     count = "1 seed" if seeds == [1] else f"{' or '.join(map(str, seeds))} seeds"
     parts = [
-        f"Scores times 100 on {run.dataset} {run.split}",
+        f"Scores times 100 on {run.data}",
         f" ({', '.join(marks)})" if marks else "",
         f", {run.setting} setting, {rows[0].protocol} protocol, {count} a row.",
+    ]
+    if rows[0].over_partitions:
+        return "".join(parts) + " Each is the mean ± standard deviation over the ten partitions."
+    parts += [
         " Brackets give a single run's 95% interval over scenes." if seeds[0] == 1 else "",
         " A group is given as mean ± standard deviation over seeds." if seeds[-1] > 1 else "",
     ]
@@ -154,7 +160,8 @@ def _caption(rows: Sequence[Row]) -> str:
 
 
 def _label(row: Row) -> str:
-    return row.run.name or f"{row.run.method} ({row.id})"
+    first, more, _ = row.id.partition("+")
+    return row.run.name or f"{row.run.method} ({first}{more})"
 
 
 def _figure(cell: Cell | None) -> str:

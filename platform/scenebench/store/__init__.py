@@ -1,7 +1,7 @@
 """The record of runs, in SQLite or PostgreSQL. No torch."""
 
 from .database import open_store, read_store
-from .groups import Group, Spread, grouped, headline
+from .groups import Group, Spread, decimals, grouped, headline
 from .reader import Reader
 from .records import Cohort, Details, Ending, NewRun, Origin, Run, Status, Usage, run_folder
 from .writer import Store, check_name
@@ -20,6 +20,7 @@ __all__ = [
     "Store",
     "Usage",
     "check_name",
+    "decimals",
     "grouped",
     "headline",
     "open_store",

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from math import fsum, sqrt
 
+from scenebench.metrics.images.protocols import WITH_SCENE
+
 from .records import Run
 
 
@@ -47,6 +49,11 @@ def grouped(runs: Iterable[Run]) -> list[Group]:
 def headline(metrics: Collection[str]) -> str:
     """The metric to show where there is room for one."""
     return next(name for name in ("cider@0.5", "map@0.5", *metrics) if name in metrics)
+
+
+def decimals(metric: str) -> int:
+    """How many to show. The mAP of image captions is small, and papers give it two."""
+    return 2 if metric in ("map", WITH_SCENE) else 1
 
 
 def _spread(values: list[float]) -> Spread:

@@ -24,6 +24,7 @@ from sqlalchemy import (
 )
 
 from scenebench.errors import InputError
+from scenebench.metrics import PROTOCOLS, task_of
 from scenebench.records import Progress, ProtocolResult, Score
 
 from . import tables
@@ -127,17 +128,25 @@ class Reader:
         )
 
     def cohorts(self) -> list[Cohort]:
-        """The cohorts that have a finished run, the one with the newest run first."""
-        key = runs.c.task, runs.c.evaluation_fingerprint, runs.c.setting
-        query = select(*key, func.min(runs.c.dataset), func.min(runs.c.split))
-        query = query.where(runs.c.status == "finished").group_by(*key)
-        return [Cohort(*row) for row in self._rows(query.order_by(func.max(runs.c.number).desc()))]
+        """The cohorts that have a finished run, the one with the newest run first.
+
+        A run that is scored under two tasks is in a cohort of each.
+        """
+        key = results.c.protocol, runs.c.evaluation_fingerprint, runs.c.setting
+        names = (func.min(runs.c[name]) for name in ("dataset", "split", "partition"))
+        query = select(*key, *names).select_from(results.join(runs)).group_by(*key)
+        query = query.order_by(func.max(runs.c.number).desc(), func.max(results.c.position))
+        found: dict[object, Cohort] = {}
+        for protocol, *facts in self._rows(query):
+            cohort = Cohort(task_of(protocol), *facts)
+            found.setdefault((cohort.task, cohort.evaluation_fingerprint, cohort.setting), cohort)
+        return list(found.values())
 
     def protocols(self, cohort: Cohort) -> list[str]:
         """The protocols that the cohort's runs were scored under, the default first."""
         query = select(results.c.protocol).join(runs).where(_in(cohort)).group_by("protocol")
-        query = query.order_by(func.max(results.c.position), "protocol")
-        return [row.protocol for row in self._rows(query)]
+        found = {row.protocol for row in self._rows(query)}
+        return [protocol for protocol in PROTOCOLS[cohort.task] if protocol in found]
 
     def ranked(self, cohort: Cohort, protocol: str) -> list[Run]:
         """The cohort's runs that have scores under `protocol`, with those scores alone."""
@@ -182,7 +191,6 @@ def _rows_of(table: Table, run_id: str) -> Select[*tuple[Any, ...]]:
 def _in(cohort: Cohort) -> ColumnElement[bool]:
     return and_(
         runs.c.status == "finished",
-        runs.c.task == cohort.task,
         runs.c.evaluation_fingerprint == cohort.evaluation_fingerprint,
         runs.c.setting == cohort.setting,
     )

@@ -19,6 +19,10 @@ def run_folder(run_id: str) -> Path:
     return home() / "runs" / run_id
 
 
+def name_data(dataset: str, split: str, partition: int | None) -> str:
+    return f"{dataset} {split}" + ("" if partition is None else f" of partition {partition}")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Facts:
     """What is known of a run before it starts, and small enough to list."""
@@ -32,6 +36,8 @@ class Facts:
     synthetic: bool
     official: bool  # the scored samples are exactly the published split
     evaluation_fingerprint: str
+    model_labelled: bool = False  # a model gave the scored images their scenes
+    partition: int | None = None  # of a data set that is published in several
     train_fingerprint: str | None = None
     name: str | None = None
     parent: str | None = None  # the id of the run whose weights this one starts from
@@ -87,11 +93,16 @@ class Run(Facts):
         return self.folder / "log.txt"
 
     @property
+    def data(self) -> str:
+        return name_data(self.dataset, self.split, self.partition)
+
+    @property
     def marks(self) -> tuple[str, ...]:
         """What a reader must know before trusting the run's scores."""
         marks = {
             "synthetic data": self.synthetic,
             "unofficial split": not self.official and not self.synthetic,
+            "model-labelled scenes": self.model_labelled,
             "scored from a file": self.origin == "scored",
         }
         return tuple(mark for mark, applies in marks.items() if applies)
@@ -106,3 +117,8 @@ class Cohort:
     setting: Setting
     dataset: str
     split: str
+    partition: int | None = None
+
+    @property
+    def data(self) -> str:
+        return name_data(self.dataset, self.split, self.partition)

@@ -79,6 +79,8 @@ runs = Table(
     Column("setting", Text, nullable=False),
     Column("synthetic", Boolean, nullable=False),
     Column("official", Boolean, nullable=False),
+    Column("model_labelled", Boolean, nullable=False),
+    Column("partition", Integer),
     Column("train_fingerprint", Text),
     Column("evaluation_fingerprint", Text, nullable=False),
     Column("seed", BigInteger),

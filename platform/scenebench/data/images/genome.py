@@ -12,8 +12,9 @@ from scenebench.errors import InputError
 from scenebench.records import Annotations, Description, Report, silent
 
 from ..audit import Audit
-from ..files import read_json
+from ..files import cache_key, read_json
 from ..lazy import LazyScenes
+from .common_words import common_words
 from .dataset import ImageDataset, ImageOptions
 from .ids import image_id
 from .phrases import clean_phrase
@@ -148,6 +149,16 @@ class VisualGenome(ImageDataset):
         for image in scenes:
             audit.count(f"images without a size in {SIZES}", image, not self.listed_size(image))
         return audit
+
+    def common_words(self) -> frozenset[str] | None:
+        """Of the whole release alone: in a small set, most words are rare."""
+        if self.splits != SIDES or any(
+            cache_key(sorted(set(ids))) != self.official[side] for side, ids in self.sides.items()
+        ):
+            return None
+        images = [image for ids in self.sides.values() for image in ids]
+        whole = all(image in self.index().rows for image in images)
+        return common_words(self.index(), images) if whole else None
 
     def is_model_labelled(self) -> bool:
         return bool(self.scene_labels and self.scene_labels.labellers)

@@ -23,6 +23,8 @@ def upgrade() -> None:
         sa.Column("setting", sa.Text, nullable=False),
         sa.Column("synthetic", sa.Boolean, nullable=False),
         sa.Column("official", sa.Boolean, nullable=False),
+        sa.Column("model_labelled", sa.Boolean, nullable=False),
+        sa.Column("partition", sa.Integer),
         sa.Column("train_fingerprint", sa.Text),
         sa.Column("evaluation_fingerprint", sa.Text, nullable=False),
         sa.Column("seed", sa.BigInteger),

@@ -1,0 +1,1 @@
+"""Dense captioning of images: three evaluators as data over one matcher."""

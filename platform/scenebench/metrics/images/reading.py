@@ -1,0 +1,139 @@
+"""Reading predictions for images: the plain format, or DenseCap's results file."""
+
+import reprlib
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from scenebench.errors import InputError
+from scenebench.records import Predictions
+
+from ..document import load_document
+from ..reading import (
+    LARGEST,
+    SCENE_CLASSES,
+    Field,
+    Floats,
+    Region,
+    listed_regions,
+    read_caption,
+    read_diagnostics,
+    read_numbers,
+)
+from .formats import BoxFormat
+from .protocols import DENSECAP_SIDE
+
+_BOX = Field(("box",), "4 finite numbers", lambda x: x.shape == (4,), required=True)
+_SCORE = Field(("score",), "a finite number, to rank by", lambda x: x.ndim == 0, required=True)
+_SCENE = Field(("scene",), "the number of a scene class, from 0", lambda x: x.ndim == 0)
+_PARALLEL = {"box": "boxes", "score": "scores", "caption": "captions"}
+
+
+def read_image_predictions(
+    path: Path, box_format: str | None = None, scene_classes: int = 0
+) -> tuple[dict[str, Predictions], BoxFormat]:
+    """Each image's predictions with their boxes as the file gives them, and those boxes' format."""
+    told = BoxFormat.parse(box_format or "xyxy")
+    document = load_document(path)
+    if not isinstance(document, dict):
+        raise InputError(
+            f"{path}: expected DenseCap's results file, or an object with a list for each image, "
+            'such as {"2317429": [{"box": [...], "score": 0.9, "caption": "..."}]}.'
+        )
+    densecap = isinstance(document.get("results"), list)
+    if densecap:
+        own = BoxFormat("xywh", (_long_side(path, document.get("opt")),), origin=1)
+        if box_format is not None and str(told) not in ("xywh", str(own)):
+            raise InputError(
+                f"{path}: the boxes of DenseCap's results file are {own.describe()}, not {told}. "
+                "Leave out --box-format, or write the plain format."
+            )
+        told, document = own, _by_image(path, document["results"])
+    images, known = {}, dict[str | None, str | None]()
+    for image_id in list(document):
+        place, value = f"{path}, image {image_id!r}", document.pop(image_id)  # frees it as we go
+        value = _zipped(place, value) if densecap else value
+        images[image_id] = _image(place, value, scene_classes, known)
+    return images, told
+
+
+def _long_side(path: Path, options: Any) -> int:
+    side = options.get("image_size", DENSECAP_SIDE) if isinstance(options, dict) else DENSECAP_SIDE
+    if not (isinstance(side, int | float) and 1 <= side < LARGEST):
+        raise InputError(f"{path}: opt.image_size is {reprlib.repr(side)}. Give the long side.")
+    return int(side)
+
+
+def _by_image(path: Path, results: list[Any]) -> dict[str, Any]:
+    images = {}
+    for index, result in enumerate(results):
+        if not isinstance(result, dict) or not isinstance(result.get("img_name"), str | int):
+            raise InputError(f'{path}, result {index}: no "img_name". Name the file of its image.')
+        image_id = PurePosixPath(str(result["img_name"])).stem
+        if image_id in images:
+            raise InputError(f"{path}, result {index}: image {image_id!r} again. Give each once.")
+        images[image_id] = result
+    return images
+
+
+def _zipped(place: str, result: Region) -> list[Region]:
+    # Lua writes an empty list as {}.
+    columns = [[] if result.get(name) == {} else result.get(name) for name in _PARALLEL.values()]
+    lists = [column for column in columns if isinstance(column, list)]
+    if len(lists) < len(columns) or len(set(map(len, lists))) > 1:
+        raise InputError(
+            f'{place}: "boxes", "scores" and "captions" are not three lists of one length. '
+            "Give an entry in each for every region."
+        )
+    return [dict(zip(_PARALLEL, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def _image(
+    place: str, value: Any, scene_classes: int, known: dict[str | None, str | None]
+) -> Predictions:
+    """`known` holds the captions that have been read, as most come many times."""
+    probabilities = None
+    if isinstance(value, dict) and {"regions", *SCENE_CLASSES.names} & value.keys():
+        if SCENE_CLASSES.names[0] in value:
+            probabilities = read_numbers(place, value, SCENE_CLASSES)
+        value = value.get("regions", [])
+    regions = listed_regions(place, value)
+    captions = []
+    for where, region in regions.items():
+        text = region.get("caption", NotImplemented)
+        if not isinstance(text, str) or text not in known:
+            known[text] = read_caption(where, region)
+        captions.append(known[text])
+    return Predictions(
+        boxes=_column(regions, _BOX).reshape(-1, 4),
+        scores=_column(regions, _SCORE),
+        captions=tuple(captions),
+        scene_probabilities=probabilities,
+        region_scenes=_region_scenes(regions, scene_classes),
+        diagnostics=read_diagnostics(place, value),
+    )
+
+
+def _column(regions: dict[str, Region], field: Field) -> Floats:
+    """All rows at once. Only a faulty file is read row by row, to name the place."""
+    with suppress(LookupError, TypeError, ValueError, OverflowError):
+        rows = np.array([region[field.names[0]] for region in regions.values()], dtype=np.float64)
+        if field.fits(rows[0]) and np.abs(rows).max() < LARGEST:
+            return rows
+    return np.array([read_numbers(where, region, field) for where, region in regions.items()])
+
+
+def _region_scenes(regions: dict[str, Region], classes: int) -> Floats | None:
+    if not classes or not any("scene" in region for region in regions.values()):
+        return None
+    certain = _column(regions, _SCENE)[:, None] == np.arange(classes)
+    for where, found in zip(regions, certain.any(axis=1), strict=True):
+        if not found:
+            raise InputError(
+                f'{where}: "scene" is {regions[where]["scene"]}. Give the number of one of the '
+                f"{classes} scene classes, from 0."
+            )
+    scenes: Floats = certain.astype(np.float64)
+    return scenes
