@@ -36,7 +36,7 @@ def check(
         overview = check_dataset(dataset, meter.report)
     (_print_overview_json if as_json else _print_overview)(name, dataset, overview)
     if problems := overview.problems:
-        raise InputError(f"{len(problems):,} problems would stop a run. The first: {problems[0]}")
+        raise InputError(f"{problems[0]} (Problem 1 of {len(problems):,}.)")
 
 
 def _print_overview_json(name: str, dataset: Dataset, overview: Overview) -> None:

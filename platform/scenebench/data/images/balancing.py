@@ -1,4 +1,4 @@
-"""A subset with equally many images of each scene, after MUCH's VG-13K (Song et al.)."""
+"""A subset with equally many images of each scene, after MUCH's VG-13K."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
