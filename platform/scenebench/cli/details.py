@@ -21,8 +21,9 @@ def details_json(results: Sequence[ProtocolResult]) -> dict[str, Any]:
     from scenebench.metrics import confusion, precision_table
 
     tables = {result.protocol: table for result in results if (table := precision_table(result))}
-    matrices = {"confusion": asdict(matrix) for matrix in map(confusion, results) if matrix}
-    return ({"average_precisions": tables} if tables else {}) | matrices
+    matrix = next(filter(None, map(confusion, results)), None)
+    found = {"average_precisions": tables, "confusion": matrix and asdict(matrix)}
+    return {key: value for key, value in found.items() if value}
 
 
 def print_details(results: Sequence[ProtocolResult], classes: int | None = None) -> None:

@@ -21,5 +21,5 @@ class Predictions:
     class_probabilities: NDArray[np.float64] | None = None  # (P, C)
     positions: NDArray[np.float64] | None = None  # (P, 3) the vote cluster behind each box
     scene_probabilities: NDArray[np.float64] | None = None  # (K,) of the whole scene
-    region_scenes: NDArray[np.float64] | None = None  # (P, K) each region's scene probabilities
     diagnostics: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)  # each (P, ...)
+    region_scenes: NDArray[np.float64] | None = None  # (P, K) each region's scene probabilities
