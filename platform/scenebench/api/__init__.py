@@ -6,7 +6,7 @@ from scenebench.errors import InputError
 from scenebench.records import Annotations, Description, Modality, Predictions, Sample
 
 from .backbones import load_backbone, normalize_pixels
-from .batch import Batch, Sentences, Truth
+from .batch import Batch, Sentences, Truth, scene_labels
 from .boxes import (
     box_centers,
     box_iou,
@@ -20,6 +20,7 @@ from .graph import Graph, nearest_neighbors, take
 from .hooks import Component, Method, Metric, hookimpl
 from .lstm import CaptionLstm, LstmOptions
 from .outputs import Captions, Context, Matches, Regions, Targets
+from .photos import ImageFeatures, SceneCnnOptions, check_sides
 from .search import Search, search_words
 from .stages import (
     Decoder,
@@ -34,6 +35,7 @@ from .stages import (
     Stage,
 )
 from .suppression import suppress_captions
+from .svm import LinearSvm, stratified_folds
 from .words import WordEmbedding
 
 __all__ = [
@@ -49,7 +51,9 @@ __all__ = [
     "Description",
     "Detector",
     "Graph",
+    "ImageFeatures",
     "InputError",
+    "LinearSvm",
     "Losses",
     "LstmOptions",
     "Matches",
@@ -63,6 +67,7 @@ __all__ = [
     "RelationEncoder",
     "Sample",
     "SceneClassifier",
+    "SceneCnnOptions",
     "Search",
     "Selector",
     "Sentences",
@@ -75,6 +80,7 @@ __all__ = [
     "box_centers",
     "box_iou",
     "box_sizes",
+    "check_sides",
     "clip_boxes",
     "decode_boxes",
     "encode_boxes",
@@ -83,7 +89,9 @@ __all__ = [
     "load_backbone",
     "nearest_neighbors",
     "normalize_pixels",
+    "scene_labels",
     "search_words",
+    "stratified_folds",
     "suppress_captions",
     "take",
 ]

@@ -90,6 +90,8 @@ def _from_file(name: str, path: Path) -> nn.Module:
     # With as many classes in the source as in the model, timm demands every key.
     source = {"state_dict": body, "num_classes": 0}
     try:
+        if not body:  # timm would turn to its hub
+            raise RuntimeError("no weights")
         return timm.create_model(
             name, pretrained=True, num_classes=0, pretrained_cfg_overlay=source
         )

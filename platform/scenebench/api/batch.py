@@ -37,3 +37,10 @@ class Batch:
     point_features: Tensor | None = None  # (B, N, F)
     pixels: tuple[Tensor, ...] | None = None  # each (3, H, W) uint8, at its original size
     truth: Truth | None = None
+
+
+def scene_labels(batch: Batch) -> Tensor:
+    """The class (B,) of each scene of a training batch."""
+    if batch.truth is None or batch.truth.scene_classes is None:
+        raise ValueError("Scene labels are known in training and in `fit`, not in prediction.")
+    return batch.truth.scene_classes

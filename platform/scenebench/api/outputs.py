@@ -63,3 +63,4 @@ class Captions:
     boxes: Tensor | None = None  # (M, 6) or (M, 4), where the decoder refines its region
     scene_probabilities: Tensor | None = None  # (M, K); a decoder's are over `Vocabulary.scenes`
     states: Tensor | None = None  # (M, `Decoder.width`), for a region classifier
+    telling: Tensor | None = None  # (M,) bool: those that scene recognition reads, if not all

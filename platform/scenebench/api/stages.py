@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from torch import Tensor, nn
 
@@ -29,6 +29,9 @@ class Setup:
     region_width: int = 0  # of `Regions.features` and `Context.features`
     context_width: int = 0  # of `Context.items` and `Context.graph`
     state_width: int = 0  # of `Captions.states`
+    scene_words: tuple[str, ...] = ()  # that the decoder names in `Captions.scene_probabilities`
+    guess_width: int = 0  # of the region classifier's probabilities
+    pool_states: bool = False  # the scene classifier wants the states pooled, not those
     pooled_width: int = 0  # of the pooled vector
 
 
@@ -42,12 +45,15 @@ class Stage(nn.Module, ABC):
     # An oracle names the annotations it reads in prediction. They fix the run's setting.
     needs: frozenset[Literal["boxes", "classes", "captions"]] = frozenset()
     width: int = 0  # of the features it hands on
+    notes: tuple[str, ...] = ()  # what a reader of the run must know of how it was built
 
-    def fit(self, inputs: Iterable[tuple[object, ...]]) -> None:
-        """Fit what is not trained by gradient, once, after training.
+    def fit(self, inputs: Iterable[tuple[Any, ...]]) -> None:
+        """Fit what is not trained by gradient, once, when the stages before it are final.
 
-        `inputs` yields the arguments of `forward` for each batch of training scenes, with
-        their annotations. Keep the result in buffers, so that it is saved with the weights.
+        `inputs` yields the arguments of `forward` for each batch of training scenes, as in
+        prediction but with the labels: all annotations up to the decoder, and the scenes'
+        classes after it. Keep the result in buffers, so that it is saved with the weights.
+        Weights that need a gradient are trained too: up to the decoder before this, else after.
         """
 
     def advance(self, progress: float) -> None:
@@ -83,6 +89,8 @@ class RelationEncoder(Stage):
 
 
 class Decoder(Stage):
+    names_scenes: ClassVar[bool] = False  # it gives `Captions.scene_probabilities`
+
     @abstractmethod
     def forward(self, batch: Batch, context: Context, search: Search) -> Captions:
         """Describe each target."""
@@ -97,16 +105,22 @@ class Selector(Stage):
     def forward(
         self, batch: Batch, regions: Regions, targets: Targets, captions: Captions
     ) -> tuple[Tensor, Tensor]:
-        """The indices of the captions to keep, best first within a scene, and their scores."""
+        """The indices of the captions to keep, best first within a scene, and their scores.
+
+        They are what the run reports. Scene recognition reads the captions from before this
+        choice. The regions come without their features, which are too large to cache.
+        """
 
 
 class RegionClassifier(Stage):
     @abstractmethod
     def forward(self, batch: Batch, targets: Targets, captions: Captions) -> tuple[Tensor, Losses]:
-        """Scene probabilities (M, K) from each caption."""
+        """Scene probabilities (M, K) from each caption. The most confident come first."""
 
 
 class Pooling(Stage):
+    top: int | None = None  # it is given only this many regions of a scene
+
     @abstractmethod
     def forward(self, batch: Batch, regions: Regions) -> tuple[Tensor, Losses]:
         """One vector (B, `width`) a scene, from its captioned regions, best first.
@@ -117,6 +131,8 @@ class Pooling(Stage):
 
 
 class SceneClassifier(Stage):
+    reads_states: ClassVar[bool] = False  # sets `Setup.pool_states`, if the decoder has states
+
     @abstractmethod
     def forward(self, batch: Batch, pooled: Tensor | None) -> tuple[Tensor, Losses]:
         """Scene probabilities (B, K). `pooled` is None in a method without a pooling."""

@@ -54,16 +54,19 @@ def print_outcome(runs: Sequence[Run], *, as_json: bool) -> None:
         for run in runs:
             print_json(run_json(run))
         return
-    (group,) = grouped(runs)
-    if not group.finished:
+    groups = [group for group in grouped(runs) if group.finished]
+    if not groups:
         return
-    with open_store() as store:
-        results = store.results(group.finished[0].id)
-    if len(runs) > 1:
-        print_group(group)
-    else:
-        print_run(runs[0])
-    print_notes(results)
+    for group in groups:
+        with open_store() as store:
+            results = store.results(group.finished[0].id)
+        if group is not groups[0]:
+            say()
+        if len(group.runs) > 1:
+            print_group(group)
+        else:
+            print_run(group.runs[0])
+        print_notes(results)
     warn("\nSee it ranked with the others: platform leaderboard")
 
 

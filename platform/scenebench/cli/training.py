@@ -28,6 +28,12 @@ def submit(
     seeds: Annotated[
         int | None, typer.Option(metavar="N", help="Run N consecutive seeds as one group.")
     ] = None,
+    sweeps: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--sweep", metavar="KEY=A,B", help="One run for each value. Repeat it for a product."
+        ),
+    ] = None,
     from_run: Annotated[
         str | None,
         typer.Option("--from", metavar="RUN", help="Start unchanged stages from its weights."),
@@ -49,6 +55,7 @@ def submit(
             plugin,
             config,
             overrides=overrides or (),
+            sweeps=sweeps or (),
             seeds=seeds,
             from_run=from_run,
             freeze=freeze or (),

@@ -11,6 +11,7 @@ from scenebench.suggestions import suggest
 from .documents import parse, read_document
 
 PRESETS = {path.stem: path for path in (Path(__file__).parent / "presets").glob("*.yaml")}
+FILE_KEYS = ("extends", "methods", "sweep", "variants")  # they arrange settings, and are none
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Layer:
         """Its values under keys of one or two parts: `seed`, `train.epochs`."""
         seen = set()
         for name, value in self.values.items():
-            if name in ("extends", "methods"):
+            if name in FILE_KEYS:
                 continue
             nested = isinstance(value, Mapping) and "." not in str(name)
             for key, item in value.items() if nested else [(None, value)]:
@@ -71,18 +72,18 @@ def config_layers(
     return [*config_layers(str(values["extends"]), path.parent, (*via, path)), layer]
 
 
-def override_layer(overrides: Iterable[str]) -> Layer:
+def override_layer(overrides: Iterable[str], flag: str = "--set") -> Layer:
     values: dict[str, Any] = {}
     for override in overrides:
         key, equals, text = (part.strip() for part in override.partition("="))
         if not equals or not key:
-            raise InputError(f"--set {override}: expected KEY=VALUE, as in train.epochs=10.")
-        if key in ("extends", "methods"):
-            raise InputError(f"--set {override}: `{key}` belongs in a config file.")
+            raise InputError(f"{flag} {override}: expected KEY=VALUE, as in train.epochs=10.")
+        if key.partition(".")[0] in FILE_KEYS:
+            raise InputError(f"{flag} {override}: `{key}` belongs in a config file.")
         # Other values stay text until their key's type is known: a folder may be named 010.
         structured = text == "null" or (text[:1], text[-1:]) in (("[", "]"), ("{", "}"))
-        values[key] = parse(text, f"--set {key}") if structured else text
-    return Layer("--set", values)
+        values[key] = parse(text, f"{flag} {key}") if structured else text
+    return Layer(flag, values)
 
 
 def merge(layers: Iterable[Layer]) -> dict[str, Setting]:

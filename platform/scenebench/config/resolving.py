@@ -1,6 +1,6 @@
 """From a plugin's name, a config and overrides to a `RunSpec`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Annotated, Any
 
@@ -12,27 +12,42 @@ from scenebench.errors import InputError
 from scenebench.registry import STAGE_KINDS, load_registry
 from scenebench.suggestions import suggest
 
-from .layers import Layer, Setting, config_layers, merge, override_layer
+from .layers import FILE_KEYS, Layer, Setting, config_layers, merge, override_layer
 from .spec import STAGE_KEYS, Choice, RunSpec, WordOptions
 from .validation import build_options, convert
+from .variants import Variant
 
 SECTIONS: Mapping[str, type[Any]] = {"train": TrainOptions, "words": WordOptions, "search": Search}
-PLAIN_KEYS = ("method", "seed", "metrics", *STAGE_KEYS.values())
+PLAIN_KEYS = ("method", "seed", "metrics", "freeze", *STAGE_KEYS.values())
+CAPTIONER = ("detector", "relation-encoder", "decoder")  # what `freeze: [captioner]` stands for
 
 
 def resolve(
-    plugin: str, config: str, overrides: Sequence[str] = (), freeze: Sequence[str] = ()
+    plugin: str,
+    config: str,
+    overrides: Sequence[str] = (),
+    freeze: Sequence[str] = (),
+    *,
+    variant: Variant | None = None,
+    parent: Mapping[str, Any] | None = None,
 ) -> RunSpec:
-    """`plugin` is a method, or a stage to swap into the config's base method."""
-    registry = load_registry()
+    """`plugin` is a method, or a stage to swap into the config's base method.
+
+    `parent` is the stored spec of the run that this one starts from.
+    """
+    registry, variant = load_registry(), variant or Variant()
     kinds = ["method", *STAGE_KINDS]
     if any(entry.kind == "method" and entry.name == plugin for entry in registry.entries):
         kinds = ["method"]  # as `votenet`, which is a detector too
     entry = registry.find_among(kinds, plugin, "installed method or stage")
     documents, typed = config_layers(str(config)), override_layer(overrides)
+    if (own := variant.own) and "extends" in own.values:  # in place of the file's own preset
+        presets = config_layers(str(own.values["extends"]), own.folder)
+        documents = [*presets, *(document for document in documents if document.users)]
+    last = [typed, *variant.layers]
     if entry.kind == "method":
-        base = plugin
-    elif (base := _value(merge([*documents, typed]), "method", str, None)) is None:
+        base = _value(merge(variant.layers), "method", str, plugin)
+    elif (base := _value(merge([*documents, *last]), "method", str, None)) is None:
         raise InputError(f"{config}: no method to put {plugin} into. Add `method: NAME`.")
 
     layers = [Layer(f"method {base}", registry.find("method", base).component.config, users=False)]
@@ -53,34 +68,72 @@ def resolve(
             )
         layers.append(Layer(plugin, {key: [plugin] if chain else plugin}))
 
-    spec = _build(base, merge([*layers, typed]), typed)
+    usual = _chosen(merge(x for x in [*layers, *last] if not x.users or x in variant.layers))
+    asked = (*_value(merge([*layers, *last]), "freeze", tuple[str, ...], ()), *freeze)
+    layers += last
+    if parent is not None:
+        layers = _with_parent(layers, parent["config"], whole="captioner" in asked)
+    # Among several runs, a `--set` may be meant for the others: see `refuse_idle`.
+    spec = _build(base, merge(layers), variant.swept if variant.label else [typed])
+
     names = [stage.name for stage in spec.stages]
     if entry.kind != "method" and plugin not in names:
         raise InputError(f"--set leaves {plugin} out of the run. Name it there, or submit {base}.")
-    usual = _chosen(merge(layer for layer in layers if not layer.users))
-    final = _chosen(merge([*layers, typed]))
+    if own and (kept := sorted(merge([own]).keys() & merge([typed]).keys())):
+        notes.append(f"The variant {variant.name} keeps its own {', '.join(kept)}, despite --set.")
+    final = _chosen(merge(layers))
     swaps = ["+".join(final[k]) or f"no {k}" for k in STAGE_KINDS if final[k] != usual[k]]
+    # A run shows its partition apart, and a method's mean is taken over them.
+    swept = [text for key, text in variant.point.items() if key != "dataset.partition"]
+    marks = ", ".join(filter(None, [variant.name, *swaps, *swept]))
     return replace(
         spec,
-        method=f"{base} ({', '.join(swaps)})" if swaps else base,
-        frozen=_frozen(spec.stages, freeze),
+        method=f"{base} ({marks})" if marks else base,
+        frozen=_frozen(spec.stages, asked),
         notes=tuple(notes),
     )
+
+
+def refuse_idle(overrides: Sequence[str], specs: Sequence[RunSpec]) -> None:
+    """Refuse a `--set` for a stage that none of the runs has."""
+    typed = override_layer(overrides)
+    stages = {stage.name: stage for spec in specs for stage in spec.stages}
+    _refuse_unknown(merge([typed]), list(stages.values()), [typed])
+
+
+def _with_parent(layers: list[Layer], config: Mapping[str, Any], *, whole: bool) -> list[Layer]:
+    """Add the earlier run's stage options, and with `whole` its choice of captioner.
+
+    They override the method and the presets. They yield to the user, and to a preset that
+    freezes stages, since that was written for trained ones.
+    """
+    stages = _chosen(merge([Layer("", config)]))
+    values = {name: config[name] for names in stages.values() for name in names}
+    if whole and stages["decoder"]:
+        values |= {STAGE_KEYS[kind]: config[STAGE_KEYS[kind]] for kind in CAPTIONER}
+    place = next(i for i, x in enumerate(layers) if x.users or "freeze" in x.values)
+
+    def placed() -> list[Layer]:
+        return [*layers[:place], Layer("the earlier run", values, users=False), *layers[place:]]
+
+    if stages["decoder"] and stages["decoder"] == _chosen(merge(placed()))["decoder"]:
+        values |= {section: config[section] for section in ("words", "search")}
+    return placed()
 
 
 def reopen(stored: Mapping[str, Any], overrides: Sequence[str] = ()) -> RunSpec:
     """The spec of a trained run, changed only in what does not need training again."""
     typed = override_layer(overrides)
     for key, _ in typed.settings():
-        fixed = key.partition(".")[0] in ("method", "seed", "train", "words", *STAGE_KEYS.values())
+        fixed = key.partition(".")[0] in {"train", "words", *PLAIN_KEYS} - {"metrics"}
         if fixed and key != "train.device":
             raise InputError(f"--set {key}: the run is already trained. Submit a new run instead.")
     config = {**stored["config"], "train": {**stored["config"]["train"], "device": "auto"}}
-    spec = _build(config["method"], merge([Layer("the run", config, users=False), typed]), typed)
+    spec = _build(config["method"], merge([Layer("the run", config, users=False), typed]), [typed])
     return replace(spec, method=stored["method"])
 
 
-def _build(base: str, settings: dict[str, Setting], typed: Layer) -> RunSpec:
+def _build(base: str, settings: dict[str, Setting], strict: Collection[Layer]) -> RunSpec:
     registry = load_registry()
     stages = []
     for kind, names in _chosen(settings).items():
@@ -89,7 +142,7 @@ def _build(base: str, settings: dict[str, Setting], typed: Layer) -> RunSpec:
                 raise InputError(f"The name {name!r} stands for two things in this run. Keep one.")
             options = registry.find(kind, name).component.options
             stages.append(Choice(kind, name, build_options(options, name, settings)))
-    _refuse_unknown(settings, stages, typed)
+    _refuse_unknown(settings, stages, strict)
     metrics = _value(settings, "metrics", tuple[str, ...], ())
     for name in metrics:
         registry.find("metric", name)
@@ -135,8 +188,10 @@ def _dataset(settings: Mapping[str, Setting]) -> Choice:
     return Choice("dataset", name, build_options(options, "dataset", kept))
 
 
-def _refuse_unknown(settings: Mapping[str, Setting], stages: list[Choice], typed: Layer) -> None:
-    """A file may hold options for stages that this run lacks. In `--set` they are a slip."""
+def _refuse_unknown(
+    settings: Mapping[str, Setting], stages: list[Choice], strict: Collection[Layer]
+) -> None:
+    """A file may hold options for stages that this run lacks. In `strict` they are a slip."""
     installed = {e.name: e.component for e in load_registry().entries if e.kind in STAGE_KINDS}
     used = {"dataset", *SECTIONS, *(stage.name for stage in stages)}
     for key, setting in settings.items():
@@ -151,19 +206,20 @@ def _refuse_unknown(settings: Mapping[str, Setting], stages: list[Choice], typed
         if section not in installed:
             sections = {**SECTIONS, **{name: item.options for name, item in installed.items()}}
             known = [f"{name}.{f.name}" for name, cls in sections.items() for f in fields(cls)]
-            known += [*PLAIN_KEYS, "extends", "dataset.name", "dataset.root", "dataset.split"]
+            known += [*PLAIN_KEYS, *FILE_KEYS, "dataset.name", "dataset.root", "dataset.split"]
             known = [k for k in known if k.endswith(f".{key}")] or known
             raise InputError(f"{place}: unknown key {key!r}. {suggest(key, known)}")
-        if setting.layer is typed:
+        if setting.layer in strict:
             names = ", ".join(stage.name for stage in stages)
-            raise InputError(f"--set {key}: {section} is not among this run's stages ({names}).")
+            raise InputError(f"{place} {key}: {section} is not among this run's stages ({names}).")
         build_options(installed[section].options, section, settings)
 
 
 def _frozen(stages: Sequence[Choice], freeze: Sequence[str]) -> tuple[str, ...]:
-    """`--freeze` takes a stage's name or its kind."""
+    """`--freeze` takes a stage's name, its kind, or `captioner`."""
     aliases = {s.name: {s.name, s.kind, STAGE_KEYS[s.kind].replace("_", "-")} for s in stages}
-    known = {alias for names in aliases.values() for alias in names}
+    aliases |= {s.name: aliases[s.name] | {"captioner"} for s in stages if s.kind in CAPTIONER}
+    known = {"captioner"}.union(*aliases.values())
     asked = {name if name in known else name.replace("_", "-") for name in freeze}
     if unknown := sorted(asked - known):
         raise InputError(f"--freeze {unknown[0]}: no such stage. {suggest(unknown[0], known)}")

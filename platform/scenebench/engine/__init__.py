@@ -1,16 +1,18 @@
 """Training and prediction: from a data set and stages to plain predictions."""
 
 from .checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
-from .frozen import FrozenRegions
+from .frozen import FrozenCaptions, FrozenRegions
+from .learning import learn, learns
 from .loading import Scenes
 from .memory import keep_freed_memory
 from .options import TrainOptions, choose_device
 from .pipeline import Pipeline, build_pipeline
-from .prediction import fit, predict
+from .prediction import fit, is_fitted, predict
 from .training import train
 
 __all__ = [
     "Checkpoint",
+    "FrozenCaptions",
     "FrozenRegions",
     "Pipeline",
     "Scenes",
@@ -18,8 +20,11 @@ __all__ = [
     "build_pipeline",
     "choose_device",
     "fit",
+    "is_fitted",
     "keep_freed_memory",
     "latest_checkpoint",
+    "learn",
+    "learns",
     "predict",
     "save_checkpoint",
     "train",

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from scenebench.api import Captions, Predictions, Regions, Targets, Vocabulary
@@ -50,9 +51,7 @@ def with_uncaptioned(captioned: Findings | None, regions: Regions, reported: Ten
 
 
 def for_pooling(rows: Findings, regions: Regions, captions: Captions) -> Regions:
-    """Each scene's captioned rows, best first, with their scene probabilities and states."""
-    rows = rows.pick(rows.caption >= 0)
-    rows = rows.pick(rows.scores.argsort(descending=True, stable=True))
+    """Each scene's rows, in their order, with their scene probabilities and states."""
     scenes = [rows.scene == scene for scene in range(len(regions.mask))]
 
     def pad(column: Tensor) -> Tensor:
@@ -60,14 +59,20 @@ def for_pooling(rows: Findings, regions: Regions, captions: Captions) -> Regions
         return pad_sequence([*(column[scene] for scene in scenes), spare], batch_first=True)[:-1]
 
     states, probabilities = captions.states, captions.scene_probabilities
-    features = regions.features[rows.scene, rows.region] if states is None else states[rows.caption]
     return Regions(
         boxes=pad(rows.boxes),
         scores=pad(rows.scores),
-        features=pad(features),
+        features=pad(rows.boxes[:, :0] if states is None else states[rows.caption]),
         mask=pad(rows.caption >= 0),
         class_probabilities=None if probabilities is None else pad(probabilities[rows.caption]),
     )
+
+
+def first_of_each_scene(rows: Findings, count: int | None) -> Findings:
+    if count is None or not len(rows.scene):
+        return rows
+    ranks = functional.one_hot(rows.scene).cumsum(0).gather(1, rows.scene[:, None])[:, 0]
+    return rows.pick(ranks <= count)
 
 
 def as_predictions(
@@ -78,6 +83,9 @@ def as_predictions(
     def column(values: Tensor | None) -> NDArray[np.float64] | None:
         return None if values is None else as_array(values[rows.scene, rows.region])
 
+    scenes = None if captions is None else captions.scene_probabilities
+    if scenes is not None:  # a row without a caption, at -1, gets the uniform one
+        scenes = functional.pad(scenes, (0, 0, 0, 1), value=1 / scenes.shape[1])[rows.caption]
     return Predictions(
         boxes=as_array(rows.boxes),
         scores=as_array(rows.scores),
@@ -86,6 +94,7 @@ def as_predictions(
         ),
         class_probabilities=column(regions.class_probabilities),
         positions=column(regions.positions),
+        region_scenes=None if scenes is None else as_array(scenes),
     )
 
 

@@ -1,16 +1,17 @@
-"""The cache of a frozen detector's regions, for a fixed number of augmentations of each scene."""
+"""Caches of what the frozen first part of a pipeline makes of each scene."""
 
 import hashlib
 import math
 import os
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from scenebench.api import Detector, InputError, Regions, Vocabulary
@@ -18,19 +19,56 @@ from scenebench.paths import cache_folder, replacing
 from scenebench.records import Progress, Report
 
 from .batches import collate, conceal, to_device
-from .loading import Scenes
+from .described import Described, join
+from .loading import Scenes, scene_seed
 from .options import TrainOptions, choose_device
+from .pipeline import Pipeline
 
 
 @dataclass(frozen=True, eq=False)
-class FrozenRegions:
-    """Reads each scene's regions from the cache, or computes them where the cap left no room."""
+class _Cache(ABC):
+    """Reads each scene's tensors from its folder, or computes them where the cap left no room."""
+
+    folder: Path
+
+    @abstractmethod
+    def _compute(self, scene_id: str, view: int) -> dict[str, Tensor]: ...
+
+    def _fill(self, wanted: Sequence[tuple[str, int]], phase: str, report: Report) -> None:
+        with _claim(self.folder):
+            missing = [item for item in wanted if not self._path(*item).exists()]
+            room = _cap() - _size(self.folder)
+            for done, item in enumerate(missing, start=1):
+                content = _pack(self._compute(*item))
+                if (room := room - len(content)) < 0:
+                    break
+                if done == 1:
+                    _evict(self.folder, len(content) * len(missing))
+                with replacing(self._path(*item)) as partial:
+                    partial.write_bytes(content)
+                report(Progress(phase, done, len(missing)))
+
+    def _read(self, scene_id: str, view: int) -> dict[str, Tensor]:
+        from safetensors.torch import load
+
+        try:
+            return load(self._path(scene_id, view).read_bytes())
+        except FileNotFoundError:  # past the cap, or evicted by another run
+            return {key: tensor.cpu() for key, tensor in self._compute(scene_id, view).items()}
+
+    def _path(self, scene_id: str, view: int) -> Path:
+        name = hashlib.sha256(scene_id.encode()).hexdigest()[:24]  # an id may hold any character
+        return self.folder / f"{name}-{view}.safetensors"
+
+
+@dataclass(frozen=True, eq=False)
+class FrozenRegions(_Cache):
+    """A frozen detector's regions, for a fixed number of augmentations of each scene."""
 
     detector: Detector
     scenes: Scenes
     vocabulary: Vocabulary
     options: TrainOptions
-    folder: Path
 
     @property
     def views(self) -> int:
@@ -47,63 +85,79 @@ class FrozenRegions:
         report: Report,
     ) -> "FrozenRegions":
         """Fill the cache. `key` covers the detector's source and options, and the data."""
-        from safetensors.torch import save
-
         device = choose_device(options.device)
-        digest = hashlib.sha256(
-            repr((key, vocabulary.words, options.augment, device.type)).encode()
-        )
-        digest.update(
-            save({k: v.cpu().contiguous().clone() for k, v in detector.state_dict().items()})
-        )
-        folder = cache_folder("frozen") / digest.hexdigest()[:24]
-        cache = cls(detector.to(device).eval(), scenes, vocabulary, options, folder)
+        folder = _folder(detector, key, vocabulary.words, options.augment, device.type)
+        cache = cls(folder, detector.to(device).eval(), scenes, vocabulary, options)
         epochs = options.total_steps(len(scenes.ids)) / math.ceil(
             len(scenes.ids) / options.batch_size
         )
         wanted = [
             (i, view) for view in range(min(cache.views, math.ceil(epochs))) for i in scenes.ids
         ]
-        with _claim(folder):
-            missing = [item for item in wanted if not cache._path(*item).exists()]
-            room = _cap() - _size(folder)
-            for done, item in enumerate(missing, start=1):
-                content = save(cache._detect(*item))
-                if (room := room - len(content)) < 0:
-                    break
-                if done == 1:
-                    _evict(folder, len(content) * len(missing))
-                with replacing(cache._path(*item)) as partial:
-                    partial.write_bytes(content)
-                report(Progress("caching regions", done, len(missing)))
+        cache._fill(wanted, "caching regions", report)
         return cache
 
-    def regions(self, scene_ids: Sequence[str], view: int) -> Regions:
+    def batch(self, scene_ids: Sequence[str], view: int) -> Regions:
         scenes = [self._read(scene_id, view) for scene_id in scene_ids]
         return Regions(
             **{key: pad_sequence([s[key] for s in scenes], batch_first=True) for key in scenes[0]}
         )
 
-    def _read(self, scene_id: str, view: int) -> dict[str, Tensor]:
-        from safetensors.torch import load
-
-        try:
-            return load(self._path(scene_id, view).read_bytes())
-        except FileNotFoundError:  # past the cap, or evicted by another run
-            return self._detect(scene_id, view)
-
     @torch.no_grad()
-    def _detect(self, scene_id: str, view: int) -> dict[str, Tensor]:
+    def _compute(self, scene_id: str, view: int) -> dict[str, Tensor]:
         sample = self.scenes.sample(scene_id, view, augment=self.options.augment)
         batch = conceal(collate([sample], self.vocabulary), self.detector.needs)
         regions, _ = self.detector(to_device(batch, choose_device(self.options.device)))
-        return {
-            k: v[0].cpu().contiguous().clone() for k, v in vars(regions).items() if v is not None
-        }
+        return {key: value[0] for key, value in vars(regions).items() if value is not None}
 
-    def _path(self, scene_id: str, view: int) -> Path:
-        name = hashlib.sha256(scene_id.encode()).hexdigest()[:24]  # an id may hold any character
-        return self.folder / f"{name}-{view}.safetensors"
+
+@dataclass(frozen=True, eq=False)
+class FrozenCaptions(_Cache):
+    """A frozen captioner's regions, captions and states, of each scene as it is predicted."""
+
+    captioner: Pipeline
+    scenes: Scenes
+    device: torch.device
+    views = None
+
+    @classmethod
+    def build(
+        cls, pipeline: Pipeline, scenes: Scenes, device: torch.device, key: str, report: Report
+    ) -> "FrozenCaptions":
+        """Fill the cache. `key` covers the captioner's source and options, and the data."""
+        captioner = pipeline.part(pipeline.captioner).to(device).eval()
+        words, scene_words = pipeline.vocabulary.words, pipeline.vocabulary.scenes
+        folder = _folder(captioner, key, words, scene_words, pipeline.search, device.type)
+        cache = cls(folder, captioner, scenes, device)
+        cache._fill([(scene_id, 0) for scene_id in scenes.ids], "captioning", report)
+        return cache
+
+    def batch(self, scene_ids: Sequence[str], view: int = 0) -> Described:
+        return join([self._read(scene_id, view) for scene_id in scene_ids])
+
+    @torch.no_grad()
+    def _compute(self, scene_id: str, view: int) -> dict[str, Tensor]:
+        batch = collate([self.scenes.sample(scene_id)], self.captioner.vocabulary)
+        batch = to_device(conceal(batch, self.captioner.needs), self.device)
+        # The caller's random draws must not depend on what the cache holds.
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            torch.manual_seed(scene_seed(scene_id))
+            described = self.captioner.describe(batch)
+        assert described is not None
+        return described.tensors()
+
+
+def _folder(stages: nn.Module, *key: object) -> Path:
+    digest = hashlib.sha256(repr(key).encode())
+    digest.update(_pack(stages.state_dict()))
+    return cache_folder("frozen") / digest.hexdigest()[:24]
+
+
+def _pack(tensors: dict[str, Tensor]) -> bytes:
+    from safetensors.torch import save
+
+    # A copy, since safetensors refuses tensors that share memory.
+    return save({key: tensor.cpu().contiguous().clone() for key, tensor in tensors.items()})
 
 
 @contextmanager
@@ -118,7 +172,7 @@ def _claim(folder: Path) -> Iterator[None]:
 
 
 def _evict(folder: Path, needed: int) -> None:
-    """Remove other detectors' caches, least recently used first, until `needed` bytes fit."""
+    """Remove other caches, least recently used first, until `needed` bytes fit."""
     from filelock import FileLock, Timeout
 
     with FileLock(folder.parent / "evicting.lock"):

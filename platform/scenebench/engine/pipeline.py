@@ -27,9 +27,12 @@ from scenebench.api import (
     Stage,
     Targets,
 )
+from scenebench.api.backbones import restoring
 from scenebench.records import Setting
 
-from .findings import Findings, find_captioned, for_pooling, with_uncaptioned
+from .batches import map_tensors
+from .described import Described
+from .findings import Findings, find_captioned, first_of_each_scene, for_pooling, with_uncaptioned
 from .matching import match, with_targets
 
 Kind = TypeVar("Kind", bound=Stage)
@@ -47,8 +50,10 @@ WIDTHS: Mapping[type[Stage], tuple[str, ...]] = {
     Detector: ("region_width", "context_width"),
     RelationEncoder: ("context_width",),
     Decoder: ("state_width",),
+    RegionClassifier: ("guess_width",),
     Pooling: ("pooled_width",),
 }
+CAPTIONER = (Detector, RelationEncoder, Decoder)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +80,23 @@ class Pipeline(nn.Module):
         return next((stage for stage in self.stages.values() if isinstance(stage, kind)), None)
 
     @property
+    def captioner(self) -> tuple[str, ...]:
+        """The names of the stages up to the decoder, which are trained together."""
+        return tuple(name for name, stage in self.stages.items() if isinstance(stage, CAPTIONER))
+
+    def leading_to(self, name: str) -> list[str]:
+        """This stage and those that it depends on. None depends on a selector."""
+        before = list(self.stages)[: list(self.stages).index(name)]
+        return [*(n for n in before if not isinstance(self.stages[n], Selector)), name]
+
+    def part(self, names: Collection[str]) -> "Pipeline":
+        """A pipeline of some of these same stages."""
+        stages = {name: stage for name, stage in self.stages.items() if name in names}
+        part = Pipeline(stages, self.setup, self.search)
+        part.frozen = self.frozen.intersection(stages)
+        return part
+
+    @property
     def needs(self) -> frozenset[str]:
         return frozenset(need for stage in self.stages.values() for need in stage.needs)
 
@@ -88,7 +110,7 @@ class Pipeline(nn.Module):
 
     def freeze(self, names: Collection[str]) -> None:
         """Keep these stages' weights as they are, and the stages in eval mode."""
-        self.frozen = frozenset(names)
+        self.frozen |= frozenset(names)
         for name in names:
             self.stages[name].requires_grad_(False).eval()
 
@@ -98,54 +120,105 @@ class Pipeline(nn.Module):
             self.stages[name].eval()
         return self
 
-    def losses(self, batch: Batch, regions: Regions | None = None) -> Losses:
-        """All named losses of a training batch. Given `regions`, the detector does not run."""
+    def losses(self, batch: Batch, given: Regions | Described | None = None) -> Losses:
+        """A training batch's named losses: the captioner's, unless its output is `given`.
+
+        Given regions, the detector does not run.
+        """
         losses: dict[str, Tensor] = {}
-        if (detector := self.first(Detector)) is not None:
-            regions = regions or self._call(detector, losses, batch)
+        if (detector := self.first(Detector)) is None:
+            self._recognize(batch, None, losses)
+        elif isinstance(given, Described):
+            self._recognize(batch, given, losses)
+        else:
+            regions = given or self._call(detector, losses, batch)
             decoder, truth = self.first(Decoder), batch.truth
             if decoder is not None and truth is not None and truth.sentences is not None:
                 targets, matches = match(detector, regions, truth, truth.sentences)
                 objects = with_targets(_objects(detector, regions), targets, matches)
                 context = self._relate(batch, objects, targets, losses)
                 self._record(decoder, losses, decoder.losses(batch, context, matches))
-        if self.first(SceneClassifier) is not None:
-            self._output(batch, regions, losses)
         return losses
 
-    def predict(self, batch: Batch) -> Output:
-        detector = self.first(Detector)
-        return self._output(batch, None if detector is None else detector(batch)[0], {})
+    def predict(self, batch: Batch, described: Described | None = None) -> Output:
+        """Given what it `described`, the captioner does not run."""
+        described = described or self.describe(batch)
+        output = self._recognize(batch, described, {})
+        if described is None or (detector := self.first(Detector)) is None:
+            return output
+        regions, targets, captions = described.regions, described.targets, described.captions
+        findings = None
+        if targets is not None and captions is not None:
+            findings = find_captioned(regions, targets, captions)
+            if (selector := self.first(Selector)) is not None:
+                rows, scores = selector(batch, _objects(detector, regions), targets, captions)
+                findings = replace(findings.pick(rows), scores=scores)
+                return replace(output, findings=findings, captions=self._scenes(captions, output))
+        if output.findings is not None:  # without a selector, report the regions that were pooled
+            return output
+        return replace(
+            output,
+            findings=with_uncaptioned(findings, regions, described.reported),
+            captions=captions and self._scenes(captions, output),
+        )
 
-    def _output(self, batch: Batch, regions: Regions | None, losses: dict[str, Tensor]) -> Output:
-        detector, decoder = self.first(Detector), self.first(Decoder)
-        captions = findings = pooled = probabilities = None
-        if detector is not None and regions is not None:
-            reported = detector.suppress(batch, regions) & regions.mask
-            if decoder is not None:
-                objects = _objects(detector, regions)
-                targets = Targets(*(reported & objects.mask).nonzero(as_tuple=True))
-                with torch.no_grad():  # no gradient passes through the choice of words
-                    captions = decoder(
-                        batch, self._relate(batch, objects, targets, {}), self.search
-                    )
-                if "boxes" in detector.needs:  # annotated boxes are not refined
-                    captions = replace(captions, boxes=None)
-                findings = find_captioned(regions, targets, captions)
-                if (selector := self.first(Selector)) is not None:
-                    rows, scores = selector(batch, objects, targets, captions)
-                    findings = replace(findings.pick(rows), scores=scores)
-                if (namer := self.first(RegionClassifier)) is not None:
-                    guesses = self._call(namer, losses, batch, targets, captions)
-                    captions = replace(captions, scene_probabilities=guesses)
-                if (pooling := self.first(Pooling)) is not None:
-                    kept = for_pooling(findings, regions, captions)
-                    pooled = self._call(pooling, losses, batch, kept)
-            if self.first(Selector) is None:
-                findings = with_uncaptioned(findings, regions, reported)
+    def describe(self, batch: Batch) -> Described | None:
+        """Run the captioner, if there is one."""
+        if (detector := self.first(Detector)) is None:
+            return None
+        regions, _ = detector(batch)
+        reported = detector.suppress(batch, regions) & regions.mask
+        targets = captions = None
+        if (decoder := self.first(Decoder)) is not None:
+            objects = _objects(detector, regions)
+            targets = Targets(*(reported & objects.mask).nonzero(as_tuple=True))
+            captions = decoder(batch, self._relate(batch, objects, targets, {}), self.search)
+            if "boxes" in detector.needs:  # annotated boxes are not refined
+                captions = replace(captions, boxes=None)
+        regions = replace(regions, features=regions.features[..., :0], scene_features=None)
+        return Described(regions, reported, targets, captions)
+
+    def _recognize(
+        self, batch: Batch, described: Described | None, losses: dict[str, Tensor]
+    ) -> Output:
+        """Name the scene. No selector has a say: its scores may hold a guess of its own."""
+        output, pooled = Output(described and described.regions), None
+        namer, pooling = self.first(RegionClassifier), self.first(Pooling)
+        if described and described.targets and described.captions and (namer or pooling):
+            regions, targets, captions = described.regions, described.targets, described.captions
+            rows = find_captioned(regions, targets, captions)
+            if captions.telling is not None:
+                rows = rows.pick(captions.telling)
+            rows = rows.pick(rows.scores.argsort(descending=True, stable=True))
+            if namer is not None:
+                told = map_tensors(captions, lambda column: column[rows.caption])
+                guesses = self._call(namer, losses, batch, targets, told)
+                spread = guesses.new_zeros(len(captions.target), guesses.shape[1])
+                spread = spread.index_copy(0, rows.caption, guesses)
+                captions = replace(captions, scene_probabilities=spread)
+            if pooling is not None:
+                rows = first_of_each_scene(rows, pooling.top)
+                pooled = self._call(pooling, losses, batch, for_pooling(rows, regions, captions))
+            output = Output(regions, self._scenes(captions) if namer is None else captions, rows)
         if (classifier := self.first(SceneClassifier)) is not None:
             probabilities = self._call(classifier, losses, batch, pooled)
-        return Output(regions, captions, findings, probabilities)
+            output = replace(output, scene_probabilities=probabilities)
+        return output
+
+    def _scenes(self, captions: Captions, recognized: Output | None = None) -> Captions:
+        """Give each caption its scene among this data's classes, or give none of them one.
+
+        It is the region classifier's where that read the caption, and else the decoder's.
+        """
+        own = captions.scene_probabilities
+        if self.setup.scene_classes not in ((), self.vocabulary.scenes):
+            own = None
+        guesses = recognized and recognized.captions and recognized.captions.scene_probabilities
+        if guesses is None:
+            guesses = own
+        elif captions.telling is not None:
+            guesses = None if own is None else guesses.where(captions.telling[:, None], own)
+        return replace(captions, scene_probabilities=guesses)
 
     def _relate(
         self, batch: Batch, regions: Regions, targets: Targets, losses: dict[str, Tensor]
@@ -175,10 +248,18 @@ def _objects(detector: Detector, regions: Regions) -> Regions:
 
 
 def build_pipeline(
-    choices: Sequence[tuple[str, type[Any], object]], setup: Setup, search: Search, seed: int = 0
+    choices: Sequence[tuple[str, type[Any], object]],
+    setup: Setup,
+    search: Search,
+    seed: int = 0,
+    restored: Collection[str] = (),
 ) -> Pipeline:
-    """Build each (name, class, options) from the widths of the stages before it."""
+    """Build each (name, class, options) from the widths of the stages before it.
+
+    A checkpoint is to fill the stages named in `restored`, so they load no pretrained weights.
+    """
     stages: dict[str, Stage] = {}
+    reads_states = any(issubclass(c[1], SceneClassifier) and c[1].reads_states for c in choices)
     for name, build, options in choices:
         if setup.modality not in build.modalities:
             takes = " and ".join(f"{modality}s" for modality in build.modalities)
@@ -187,10 +268,24 @@ def build_pipeline(
             for other in required if issubclass(build, kind) else ():
                 if not any(issubclass(choice[1], other) for choice in choices):
                     raise InputError(f"{name} needs a {other.__name__}, and the run has none.")
+        if issubclass(build, RegionClassifier | SceneClassifier) and len(setup.scene_classes) < 2:
+            raise InputError(
+                f"{name} tells scenes apart, and this data set has no scene classes. For Visual "
+                "Genome, name them with --set dataset.scene_labels=FILE."
+            )
         # Seeded apart, so that swapping one stage leaves the others' first weights alone.
         torch.manual_seed(zlib.crc32(f"{seed} {name}".encode()))
-        stage = stages[name] = build(options, setup)
+        with restoring(name in restored):
+            stage = stages[name] = build(options, setup)
         for kind, widths in WIDTHS.items():
             if isinstance(stage, kind):
                 setup = replace(setup, **dict.fromkeys(widths, stage.width))
+        if isinstance(stage, Decoder):
+            detector, first = next(iter(stages.items()))
+            if "captions" in stage.needs and "boxes" not in first.needs:
+                raise InputError(
+                    f"{name} needs the annotated boxes, which {detector} does not give."
+                )
+            words = setup.vocabulary.scenes if stage.names_scenes else ()
+            setup = replace(setup, scene_words=words, pool_states=reads_states and stage.width > 0)
     return Pipeline(stages, setup, search)

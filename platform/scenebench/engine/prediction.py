@@ -7,22 +7,29 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from scenebench.api import Batch, Predictions, Stage
+from scenebench.api import Batch, Predictions, Stage, Truth
 from scenebench.records import Progress, Report, silent
 
 from .batches import collate, conceal, to_device
+from .described import Described
 from .findings import as_array, as_predictions
+from .frozen import FrozenCaptions
 from .loading import Scenes, scene_seed
 from .pipeline import Pipeline
 
 
 @torch.no_grad()
 def predict(
-    pipeline: Pipeline, scenes: Scenes, device: torch.device, report: Report = silent
+    pipeline: Pipeline,
+    scenes: Scenes,
+    device: torch.device,
+    report: Report = silent,
+    cached: FrozenCaptions | None = None,
 ) -> dict[str, Predictions]:
     predictions = {}
     for batch in _one_by_one(pipeline, scenes, device, "predicting", report):
-        output = pipeline.predict(conceal(batch, pipeline.needs))
+        described = cached and to_device(cached.batch(batch.ids), device)
+        output = pipeline.predict(conceal(batch, pipeline.needs), described)
         if output.regions is None or output.findings is None:
             scene = Predictions(np.empty((0, 4)), np.empty(0), ())
         else:
@@ -36,12 +43,39 @@ def predict(
 
 
 @torch.no_grad()
-def fit(pipeline: Pipeline, scenes: Scenes, device: torch.device, report: Report = silent) -> None:
+def fit(
+    pipeline: Pipeline,
+    scenes: Scenes,
+    device: torch.device,
+    report: Report = silent,
+    cached: FrozenCaptions | None = None,
+    seed: int = 0,
+) -> None:
     """Fit the stages that are not trained by gradient, in order, on training scenes."""
+
+    def inputs(name: str) -> Iterator[tuple[object, ...]]:
+        part = pipeline.part(pipeline.leading_to(name))
+        for batch in _one_by_one(pipeline, scenes, device, f"fitting {name}", report):
+            described = cached and to_device(cached.batch(batch.ids), device)
+            shown = conceal(batch, pipeline.needs)
+            _, *others = _inputs_of(pipeline.stages[name], part, shown, described)
+            yield batch if name in pipeline.captioner else _with_classes(shown, batch), *others
+        torch.manual_seed(seed)  # what the stage draws from here on is the run's, not a scene's
+
     for name, stage in pipeline.stages.items():
-        if name not in pipeline.frozen and type(stage).fit is not Stage.fit:
-            batches = _one_by_one(pipeline, scenes, device, f"fitting {name}", report)
-            stage.fit(_inputs_of(stage, pipeline, batch) for batch in batches)
+        if name not in pipeline.frozen and is_fitted(stage):
+            stage.fit(inputs(name))
+
+
+def is_fitted(stage: Stage) -> bool:
+    return type(stage).fit is not Stage.fit
+
+
+def _with_classes(shown: Batch, whole: Batch) -> Batch:
+    assert whole.truth is not None
+    boxes, mask = whole.truth.boxes[:, :1], whole.truth.mask[:, :1]
+    truth = shown.truth or Truth(torch.zeros_like(boxes), torch.zeros_like(mask))
+    return replace(shown, truth=replace(truth, scene_classes=whole.truth.scene_classes))
 
 
 def _one_by_one(
@@ -59,7 +93,9 @@ class _ReachedError(Exception):
     """Ends a pass at a stage that cannot run before it is fitted."""
 
 
-def _inputs_of(stage: Stage, pipeline: Pipeline, batch: Batch) -> tuple[object, ...]:
+def _inputs_of(
+    stage: Stage, pipeline: Pipeline, batch: Batch, described: Described | None
+) -> tuple[object, ...]:
     inputs: list[object] = []
 
     def stop(module: object, arguments: tuple[object, ...]) -> None:
@@ -67,5 +103,5 @@ def _inputs_of(stage: Stage, pipeline: Pipeline, batch: Batch) -> tuple[object, 
         raise _ReachedError
 
     with stage.register_forward_pre_hook(stop), suppress(_ReachedError):
-        pipeline.predict(batch)
+        pipeline.predict(batch, described)
     return tuple(inputs)

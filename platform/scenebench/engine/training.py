@@ -11,7 +11,7 @@ from scenebench.records import Progress, Report, silent
 
 from .batches import to_device
 from .curves import LossLog
-from .frozen import FrozenRegions
+from .frozen import FrozenCaptions, FrozenRegions
 from .loading import Scenes, TrainingSteps
 from .options import TrainOptions, choose_device
 from .pipeline import Pipeline
@@ -28,7 +28,8 @@ def train(
     seed: int = 0,
     report: Report = silent,
     save: Callable[[int], object] | None = None,
-    cached: FrozenRegions | None = None,
+    cached: FrozenRegions | FrozenCaptions | None = None,
+    phase: str = "training",
 ) -> None:
     """Train in place. `save` is called with the steps done, every `checkpoint_minutes`."""
     device = choose_device(options.device)
@@ -51,15 +52,15 @@ def train(
             for stage in pipeline.stages.values():
                 stage.advance((done - 1) / total)
             optimizer.param_groups[0]["lr"] = options.rate(done - 1, total)
-            regions = cached and to_device(cached.regions(step.batch.ids, step.view), device)
+            given = cached and to_device(cached.batch(step.batch.ids, step.view), device)
             with torch.autocast(device.type, torch.bfloat16, enabled=halved):
-                losses = pipeline.losses(step.batch, regions)
+                losses = pipeline.losses(step.batch, given)
             loss = sum(losses.values(), start=torch.zeros((), device=device))
             if loss.requires_grad:  # not when the batch has nothing for the trained stages
                 log.add(done, losses, _update(optimizer, weights, loss, options.clip_norm))
 
             checked = done % interval == 0 or done == total
-            report(Progress("training", done, total, log.flush() if checked else {}))
+            report(Progress(phase, done, total, log.flush() if checked else {}))
             if save and checked and time.monotonic() - saved > 60 * options.checkpoint_minutes:
                 save(done)
                 saved = time.monotonic()

@@ -1,12 +1,12 @@
 """The work of one run: train, predict, score."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from scenebench import engine
-from scenebench.api import Annotations, Dataset, Decoder, Detector, Predictions
+from scenebench.api import Annotations, Dataset, Decoder, Predictions, SceneClassifier
 from scenebench.data.splits import load_split, load_training
 from scenebench.errors import RunError
 from scenebench.metrics import evaluate, scene_means, task_of, write_predictions
@@ -23,13 +23,9 @@ def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, .
     dataset = open_dataset(spec)
     scored = load_split(dataset, plan.split)
     _expect(fingerprint(scored), plan.evaluation_fingerprint)
-    dataset.prepare(scored, report)
+    scored_fingerprint = plan.evaluation_fingerprint + dataset.prepare(scored, report)
 
-    pipeline = assemble(spec, dataset, plan.vocabulary)
-    if plan.parent:
-        checkpoint = engine.latest_checkpoint(plan.parent.folder / CHECKPOINTS)
-        for name in plan.inherited:
-            checkpoint.load_into(name, pipeline.stages[name])
+    pipeline = _start(plan, dataset)
     save = partial(engine.save_checkpoint, pipeline, dataset.point_channels, folder / CHECKPOINTS)
     device = engine.choose_device(spec.train.device)
     steps = 0
@@ -37,18 +33,30 @@ def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, .
         scenes = engine.Scenes(dataset, load_training(dataset, plan.split))
         _expect(data_fingerprint(dataset, scenes.annotations, report), plan.train_fingerprint)
         pipeline.freeze(spec.frozen)
-        cached = _frozen_regions(plan, pipeline, scenes, report)
-        engine.train(
-            pipeline, scenes, spec.train, seed=spec.seed, report=report, save=save, cached=cached
-        )
-        engine.fit(pipeline, scenes, device, report)
+        key = partial(_cache_key, plan, plan.train_fingerprint)
+        engine.learn(pipeline, scenes, spec.train, key, seed=spec.seed, report=report, save=save)
         steps = spec.train.total_steps(len(scenes.ids))
     save(steps)  # after an evaluation too, so that every run's folder stands alone
 
-    predictions = engine.predict(pipeline, engine.Scenes(dataset, scored), device, report)
+    scenes, cached = engine.Scenes(dataset, scored), None
+    reused = pipeline.first(SceneClassifier) or set(spec.frozen).issuperset(pipeline.captioner)
+    if reused and pipeline.first(Decoder):  # other runs may try other stages on these captions
+        name = _cache_key(plan, scored_fingerprint, pipeline.captioner)
+        cached = engine.FrozenCaptions.build(pipeline, scenes, device, name, report)
+    predictions = engine.predict(pipeline, scenes, device, report, cached)
     write_predictions(folder / "predictions.json", predictions)
     report(Progress("scoring", 0, 1))
-    return _score(plan, dataset, scored, predictions, captioned=pipeline.first(Decoder) is not None)
+    return _score(plan, dataset, scored, predictions, pipeline)
+
+
+def _start(plan: Plan, dataset: Dataset) -> engine.Pipeline:
+    checkpoint = plan.parent and engine.latest_checkpoint(plan.parent.folder / CHECKPOINTS)
+    fresh = [stage.name for stage in plan.spec.stages if stage.name not in plan.inherited]
+    pipeline = assemble(plan.spec, dataset, plan.vocabulary, checkpoint, fresh)
+    if checkpoint:
+        for name in plan.inherited:
+            checkpoint.load_into(name, pipeline.stages[name])
+    return pipeline
 
 
 def _expect(found: str, planned: str) -> None:
@@ -56,18 +64,12 @@ def _expect(found: str, planned: str) -> None:
         raise RunError("The data set changed after the run was submitted. Submit it again.")
 
 
-def _frozen_regions(
-    plan: Plan, pipeline: engine.Pipeline, scenes: engine.Scenes, report: Report
-) -> engine.FrozenRegions | None:
-    detector, choice = pipeline.first(Detector), plan.spec.stages[0]
-    if detector is None or choice.name not in plan.spec.frozen:
-        return None
+def _cache_key(plan: Plan, scenes: str, names: Collection[str]) -> str:
+    """Identify the named stages' source and options, and the scenes of that fingerprint."""
+    choices = [choice for choice in plan.spec.stages if choice.name in names]
     data = replace(plan.spec.dataset.options, root=None)
-    sources = [plan.plugins[name] for name in (choice.name, plan.dataset)]
-    key = repr((choice, data, sources, plan.train_fingerprint))
-    return engine.FrozenRegions.build(
-        detector, scenes, plan.vocabulary, plan.spec.train, key, report
-    )
+    sources = [plan.plugins[name] for name in (*names, plan.dataset)]
+    return repr((choices, data, sources, scenes))
 
 
 def _score(
@@ -75,9 +77,10 @@ def _score(
     dataset: Dataset,
     truth: Mapping[str, Annotations],
     predictions: Mapping[str, Predictions],
-    *,
-    captioned: bool,
+    pipeline: engine.Pipeline,
 ) -> tuple[ProtocolResult, ...]:
+    # Annotated captions would only be scored against themselves.
+    copied = "captions" in pipeline.needs and pipeline.first(SceneClassifier)
     results = evaluate(
         plan.task,
         truth,
@@ -86,13 +89,17 @@ def _score(
         name_classes=dataset.name_classes,
         scene_classes=dataset.scene_classes,
         common_words=dataset.common_words(),
-        captions=captioned,
+        protocols=["standard"] if copied else None,
+        captions=pipeline.first(Decoder) is not None,
     )
     for name in plan.spec.metrics:
-        measure = load_registry().find("metric", name).component.measure
-        scores = scene_means({i: measure(truth[i], predictions[i]) for i in truth})
+        metric = load_registry().find("metric", name).component
+        scores = scene_means({i: metric.measure(truth[i], predictions[i]) for i in truth})
+        if metric.by_scene_class:
+            classes = pipeline.setup.scene_classes
+            scores = tuple(replace(s, name=f"{name}:{classes[int(s.name)]}") for s in scores)
         results = tuple(
-            replace(r, scores=r.scores + scores) if task_of(r.protocol) == plan.task else r
+            replace(r, scores=r.scores + scores) if task_of(r.protocol) == metric.task else r
             for r in results
         )
     return results

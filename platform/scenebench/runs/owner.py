@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from types import FrameType
 
@@ -26,6 +27,7 @@ class Order:
 
     run: NewRun
     work: Callable[[Path, Report], Outcome]
+    variant: str = ""  # the orders of one variant are its seeds, and form a group
 
 
 class RunsFailed(RunError):
@@ -59,12 +61,15 @@ def carry_out(
 ) -> list[Run]:
     """Queue the runs and do them in turn. A failure stops one of them, an interruption all."""
     with _signals_as_exceptions():
-        runs = store.queue([order.run for order in orders])
+        groups = groupby(orders, key=lambda order: order.variant)
+        runs = [run for _, seeds in groups for run in store.queue([each.run for each in seeds])]
         owner = _Owner(store, runs)
         try:
             with owner.beating(), place as runner:
                 for run, order in zip(runs, orders, strict=True):
-                    announce(f"Run {run.id}, seed {run.seed}")
+                    announce(
+                        f"Run {run.id}, seed {run.seed}" + (order.variant and f": {order.variant}")
+                    )
                     owner.attempt(run, order, runner, report)
         except KeyboardInterrupt as stop:
             cause = stop.signal.name if isinstance(stop, Terminated) else "Ctrl-C"

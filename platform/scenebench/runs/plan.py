@@ -6,10 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scenebench.api import Annotations, Dataset, Detector, InputError, Stage, Vocabulary
+from scenebench.api import Annotations, Dataset, Detector, InputError, Vocabulary
 from scenebench.config import RunSpec
 from scenebench.data.splits import load_split, load_training
-from scenebench.engine import Checkpoint, Pipeline, choose_device, latest_checkpoint
+from scenebench.engine import (
+    Checkpoint,
+    Pipeline,
+    choose_device,
+    is_fitted,
+    latest_checkpoint,
+    learns,
+)
 from scenebench.records import Report, Setting, Task, fingerprint, silent
 from scenebench.registry import load_registry
 
@@ -24,6 +31,7 @@ class Parent:
     folder: Path
     training_ids: frozenset[str]
     spec: Mapping[str, Any]
+    untrained: Checkpoint | None = None  # stands in while the run itself is only planned
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,12 +58,20 @@ class Plan:
 
 def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = silent) -> Plan:
     dataset = open_dataset(spec)
+    _check_captions(spec, dataset, parent)
     training = load_training(dataset, spec.dataset.options.split, report)
     scored = _scored(spec, dataset, parent, training, report)
     checkpoint = parent and _checkpoint(parent, dataset)
     vocabulary = choose_vocabulary(spec, dataset, training, checkpoint)
-    pipeline = assemble(spec, dataset, vocabulary)
-    inherited, notes = inheritance(pipeline, checkpoint)
+    pipeline = assemble(spec, dataset, vocabulary, checkpoint)
+    learning = [n for n, stage in pipeline.stages.items() if n not in spec.frozen and learns(stage)]
+    refitted = [
+        name
+        for name in learning
+        if is_fitted(stage := pipeline.stages[name])
+        and not any(weight.requires_grad for weight in stage.parameters())
+    ]
+    inherited, notes = inheritance(pipeline, checkpoint, refitted)
     if parent and not inherited:
         raise InputError(
             f"--from {parent.id}: none of its stages fits this run. {' '.join(notes)} "
@@ -67,17 +83,22 @@ def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = 
                 f"--freeze {name}: it would stay untrained. Add --from RUN, naming a run "
                 f"that trained {name} with the same options."
             )
-    learning = [stage for name, stage in pipeline.stages.items() if name not in spec.frozen]
-    if not any(stage.state_dict() or type(stage).fit is not Stage.fit for stage in learning):
+    if not learning and not parent:
         raise InputError("No stage is left to train. To score a trained run: platform evaluate RUN")
+    _check_labels(spec, pipeline, learning, training)
     for name, stage in pipeline.stages.items():
-        detects = isinstance(stage, Detector) and not stage.needs
+        detects = isinstance(stage, Detector) and not stage.needs and dataset.modality == "scan"
         if detects and name not in inherited and len(pipeline.stages) > 1:
             notes.append(
                 f"The detector {name} starts untrained. For the papers' results, train it alone "
                 "first and pass that run with --from."
             )
-    train_fingerprint = data_fingerprint(dataset, training, report)
+    if not learning:
+        notes.append("No stage is left to train, so the run only predicts and scores.")
+        training = {}
+    # Fetch the pretrained weights now, so that a missing file or hub stops nothing under way.
+    assemble(spec, dataset, vocabulary, checkpoint, pipeline.stages.keys() - set(inherited))
+    train_fingerprint = data_fingerprint(dataset, training, report) if learning else None
     dataset.prepare(scored, report)
     return _plan(
         spec, dataset, scored, pipeline, parent, inherited, notes, training, train_fingerprint
@@ -88,15 +109,25 @@ def plan_evaluation(spec: RunSpec, parent: Parent, report: Report = silent) -> P
     dataset = open_dataset(spec)
     scored = _scored(spec, dataset, parent, (), report)
     checkpoint = _checkpoint(parent, dataset)
-    pipeline = assemble(spec, dataset, checkpoint.vocabulary)
+    pipeline = assemble(spec, dataset, checkpoint.vocabulary, checkpoint)
     inherited, _ = inheritance(pipeline, checkpoint)
-    if unfit := [name for name in pipeline.stages if name not in inherited]:
+    if unfit := [n for n, s in pipeline.stages.items() if s.state_dict() and n not in inherited]:
         raise InputError(
-            f"The weights of run {parent.id} do not fit {' and '.join(unfit)} with these options "
-            "or inputs. Use those that it was trained with."
+            f"The weights of run {parent.id} do not fit {' and '.join(unfit)} with these options, "
+            "inputs or scene classes. Use those that it was trained with."
         )
     dataset.prepare(scored, report)
     return _plan(spec, dataset, scored, pipeline, parent, inherited, [], (), None)
+
+
+def as_parent(plan: Plan, name: str) -> Parent:
+    """A run that is only planned, for planning those that will start from it."""
+    dataset = open_dataset(plan.spec)
+    earlier = plan.parent and _checkpoint(plan.parent, dataset)
+    pipeline = assemble(plan.spec, dataset, plan.vocabulary, earlier)
+    weights = {name: stage.state_dict() for name, stage in pipeline.stages.items()}
+    untrained = Checkpoint(weights, plan.vocabulary, dataset.point_channels, pipeline.setup)
+    return Parent(name, Path(), plan.training_ids, plan.spec.to_json(), untrained)
 
 
 def open_dataset(spec: RunSpec) -> Dataset:
@@ -111,8 +142,39 @@ def data_fingerprint(dataset: Dataset, scenes: Mapping[str, Annotations], report
     return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
+def _check_captions(spec: RunSpec, dataset: Dataset, parent: Parent | None) -> None:
+    """A captioner can learn nothing from a data set of scene labels alone."""
+    kinds = {stage.kind: stage.name for stage in spec.stages}
+    if dataset.task != "scene-recognition" or "decoder" not in kinds:
+        return
+    lack = f"{spec.dataset.name} has no captions to train {kinds['decoder']} on."
+    if parent is None:
+        raise InputError(
+            f"{lack} Train a captioner first, as with `platform submit much vg-scenes`, and name "
+            "that run with --from RUN."
+        )
+    if {kinds["decoder"], kinds.get("detector")}.difference(spec.frozen):
+        raise InputError(f"{lack} Keep it as it is with --freeze captioner.")
+
+
+def _check_labels(
+    spec: RunSpec,
+    pipeline: Pipeline,
+    learning: Collection[str],
+    training: Mapping[str, Annotations],
+) -> None:
+    later = [name for name in learning if name not in pipeline.captioner]
+    if later and pipeline.setup.scene_classes:
+        for scene_id, scene in training.items():
+            if scene.scene_class is None:
+                raise InputError(
+                    f"{later[0]} learns from scene labels, and {scene_id} of {spec.dataset.name} "
+                    f"has none. Label every training scene, or add --freeze {later[0]}."
+                )
+
+
 def _checkpoint(parent: Parent, dataset: Dataset) -> Checkpoint:
-    checkpoint = latest_checkpoint(parent.folder / CHECKPOINTS)
+    checkpoint = parent.untrained or latest_checkpoint(parent.folder / CHECKPOINTS)
     if checkpoint.point_channels != dataset.point_channels:  # equal widths would hide this
         then, now = (", ".join(x.point_channels) or "none" for x in (checkpoint, dataset))
         raise InputError(
@@ -159,7 +221,8 @@ def _plan(
     entries = [registry.find(choice.kind, choice.name) for choice in (spec.dataset, *spec.stages)]
     for name in spec.metrics:
         entries.append(registry.find("metric", name))
-        if (task := entries[-1].component.task) != dataset.task:
+        also = "scene-recognition" if dataset.scene_classes else None
+        if (task := entries[-1].component.task) not in (dataset.task, also):
             raise InputError(f"metrics: {name} is for {task}, and this run is {dataset.task}.")
     split = spec.dataset.options.split
     vectors = "learned" if pipeline.vocabulary.glove is None else "glove"
@@ -181,7 +244,12 @@ def _plan(
             e.name: {"package": e.package, "version": e.version, "source": e.source_hash()}
             for e in entries
         },
-        notes=(*spec.notes, *notes),
+        notes=(
+            *spec.notes,
+            *notes,
+            *dataset.notes(),
+            *(n for s in pipeline.stages.values() for n in s.notes),
+        ),
         vocabulary=pipeline.vocabulary,
         parent=parent,
         inherited=inherited,

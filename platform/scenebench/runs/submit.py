@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,11 +16,12 @@ from scenebench.records import Report, silent
 from scenebench.store import NewRun, Origin, Run, Store, Usage, check_name, open_store
 
 from .finished import with_weights
-from .owner import Order, Outcome, carry_out
+from .owner import Order, Outcome, RunsFailed, carry_out
 from .provenance import peak_memory, provenance
 
 if TYPE_CHECKING:
-    from .plan import Parent, Plan
+    from .plan import Plan
+    from .series import Member
 
 _MOST_SEEDS = 1000
 
@@ -34,6 +35,7 @@ def submit(
     config: str | Path,
     *,
     overrides: Sequence[str] = (),
+    sweeps: Sequence[str] = (),
     seeds: int | None = None,
     from_run: str | None = None,
     freeze: Sequence[str] = (),
@@ -43,7 +45,7 @@ def submit(
     report: Report = silent,
     announce: Callable[[str], None] = _to_stderr,
 ) -> list[Run]:
-    """Train, predict and score, and return the stored runs: one for each seed.
+    """Train, predict and score, and return the stored runs: one for each variant and seed.
 
     Bad input raises `InputError` and stores nothing. If a run fails, the others go on, and then
     a `RunError` is raised whose `runs` has them all.
@@ -54,19 +56,39 @@ def submit(
     with open_store() as store:
         source = None if from_run is None else with_weights(store.find(from_run))
 
-        from scenebench.config import resolve
+        from .series import Request, plan_series
 
-        from .plan import plan_training
-
-        spec = resolve(str(plugin), str(config), overrides, freeze)
+        request = Request(
+            plugin=str(plugin),
+            config=str(config),
+            overrides=overrides,
+            sweeps=sweeps,
+            freeze=freeze,
+            seeds=seeds or 1,
+            name=name,
+            source=source,
+        )
         granted = grant(gpus, in_process=in_process)
-        plan = plan_training(spec, _parent(store, source) if source else None, report)
-        plans = [
-            replace(plan, spec=replace(plan.spec, seed=plan.spec.seed + offset))
-            for offset in range(seeds or 1)
-        ]
-        orders = [_order(each, "trained", source, name, granted) for each in plans]
-        return _launch(store, orders, granted, in_process, report, announce)
+        members = plan_series(store, request, report)
+        runs: list[Run] = []
+        finished: dict[tuple[str, int], Run] = {}  # by label and seed's offset
+        waiting = [(member, offset) for member in members for offset in range(request.seeds)]
+        # A run that starts from another of these is queued once that one has finished.
+        while ready := [(m, i) for m, i in waiting if m.after is None or (m.after, i) in finished]:
+            waiting = [each for each in waiting if each not in ready]
+            orders = [_seeded(store, member, i, finished, granted) for member, i in ready]
+            try:
+                ended = _launch(store, orders, granted, in_process, report, announce)
+            except RunsFailed as failure:
+                ended = list(failure.runs)
+            runs += ended
+            pairs = zip(ready, ended, strict=True)
+            finished |= {(m.label, i): run for (m, i), run in pairs if run.status == "finished"}
+    for label in dict.fromkeys(member.label for member, _ in waiting):
+        announce(f"{label} was left out where the run that it starts from did not finish.")
+    if len(finished) < len(runs):
+        raise RunsFailed(runs)
+    return runs
 
 
 def evaluate(
@@ -87,24 +109,32 @@ def evaluate(
         from scenebench.config import reopen
 
         from .plan import plan_evaluation
+        from .series import parent_of
 
         spec = reopen(store.details(source.id).spec, overrides)
         granted = grant(gpus, in_process=in_process)
-        plan = plan_evaluation(spec, _parent(store, source), report)
-        order = _order(plan, "evaluated", source, name, granted)
+        plan = plan_evaluation(spec, parent_of(store, source), report)
+        order = _order(plan, "evaluated", name, granted)
         return _launch(store, [order], granted, in_process, report, announce)[0]
 
 
-def _parent(store: Store, run: Run) -> Parent:
-    from .plan import Parent
-
-    details = store.details(run.id)
-    return Parent(run.id, run.folder, details.training_ids, details.spec)
-
-
-def _order(
-    plan: Plan, origin: Origin, source: Run | None, name: str | None, granted: Grant
+def _seeded(
+    store: Store,
+    member: Member,
+    offset: int,
+    finished: Mapping[tuple[str, int], Run],
+    granted: Grant,
 ) -> Order:
+    from .series import parent_of
+
+    plan = member.plan
+    plan = replace(plan, spec=replace(plan.spec, seed=plan.spec.seed + offset))
+    if member.after is not None:
+        plan = replace(plan, parent=parent_of(store, finished[member.after, offset]))
+    return replace(_order(plan, "trained", member.name, granted), variant=member.label)
+
+
+def _order(plan: Plan, origin: Origin, name: str | None, granted: Grant) -> Order:
     import torch
 
     gpus = [torch.cuda.get_device_name(index) for index in range(granted.gpus)]
@@ -112,7 +142,7 @@ def _order(
         name=name,
         method=plan.spec.method,
         origin=origin,
-        parent=source.id if source else None,
+        parent=plan.parent.id if plan.parent else None,
         task=plan.task,
         dataset=plan.dataset,
         split=plan.split,
@@ -145,7 +175,7 @@ def _launch(
     report: Report,
     announce: Callable[[str], None],
 ) -> list[Run]:
-    for note in orders[0].run.notes:
+    for note in dict.fromkeys(note for order in orders for note in order.run.notes):
         announce(f"Note: {note}")
     announce(f"Running {'in this process' if in_process else 'on an embedded Ray'}, on {granted}")
     place = in_this_process(granted) if in_process else embedded_ray(granted)

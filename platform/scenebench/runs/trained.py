@@ -6,10 +6,9 @@ from itertools import islice
 
 from scenebench import engine
 from scenebench.api import Annotations, Dataset, InputError, Predictions
-from scenebench.api.backbones import restoring
 from scenebench.config import reopen
 from scenebench.records import Progress, Report, silent
-from scenebench.store import Run, open_store
+from scenebench.store import Reader, Run, open_store
 
 from .finished import with_weights
 from .weights import CHECKPOINTS, build_stages
@@ -39,14 +38,11 @@ class Trained:
         return self.pipeline.setup.scene_classes[int(chances.argmax())], float(chances.max())
 
 
-def load_trained(reference: str) -> Trained:
+def load_trained(store: Reader, run: Run) -> Trained:
     """Needs no data set, word vectors or published weights: the checkpoint has it all."""
-    with open_store() as store:
-        run = with_weights(store.find(reference))
-        spec = reopen(store.details(run.id).spec)
+    spec = reopen(store.details(run.id).spec)
     checkpoint = engine.latest_checkpoint(run.folder / CHECKPOINTS)
-    with restoring():
-        pipeline = build_stages(spec, checkpoint.setup)
+    pipeline = build_stages(spec, checkpoint.setup)
     for name, stage in pipeline.stages.items():
         if not checkpoint.fits(name, stage):
             raise InputError(
@@ -60,16 +56,16 @@ def load_trained(reference: str) -> Trained:
 
 def load_for_images(reference: str) -> Trained:
     """A run that needs nothing but an image's pixels."""
-    trained = load_trained(reference)
-    run, pipeline = trained.run, trained.pipeline
-    if pipeline.setup.modality != "image":
-        raise InputError(
-            f"Run {run.id} was trained on 3D scans ({run.dataset}), and this command reads images. "
-            "Name a run that was trained on images; `platform runs` lists them."
-        )
-    if pipeline.needs:
-        raise InputError(
-            f"Run {run.id} is an oracle: it reads annotated {' and '.join(sorted(pipeline.needs))}"
-            " besides the image. Name a run of the detected setting; `platform runs` lists them."
-        )
-    return trained
+    with open_store() as store:
+        run = with_weights(store.find(reference))
+        if run.task == "scan-captioning":
+            raise InputError(
+                f"Run {run.id} was trained on 3D scans ({run.dataset}), and this command reads "
+                "images. Name a run that was trained on images; `platform runs` lists them."
+            )
+        if run.setting != "detected":
+            raise InputError(
+                f"Run {run.id} is an oracle ({run.setting}): it reads annotations besides the "
+                "image. Name a run of the detected setting; `platform runs` lists them."
+            )
+        return load_trained(store, run)

@@ -1,7 +1,7 @@
 """A run's model before training: its vocabulary, its stages and the weights they inherit."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from scenebench.api import Annotations, Dataset, InputError, Setup, Vocabulary
@@ -14,23 +14,33 @@ from scenebench.registry import load_registry
 CHECKPOINTS = "checkpoints"  # within a run's folder
 
 
-def assemble(spec: RunSpec, dataset: Dataset, vocabulary: Vocabulary) -> Pipeline:
+def assemble(
+    spec: RunSpec,
+    dataset: Dataset,
+    vocabulary: Vocabulary,
+    checkpoint: Checkpoint | None = None,
+    fresh: Collection[str] = (),
+) -> Pipeline:
+    """On data without scene classes, trained stages go on naming the checkpoint's."""
     setup = Setup(
         modality=dataset.modality,
         vocabulary=vocabulary,
         classes=dataset.classes,
-        scene_classes=dataset.scene_classes,
+        scene_classes=dataset.scene_classes
+        or (checkpoint.setup.scene_classes if checkpoint else ()),
         point_features=dataset.point_features,
     )
-    return build_stages(spec, setup)
+    return build_stages(spec, setup, fresh)
 
 
-def build_stages(spec: RunSpec, setup: Setup) -> Pipeline:
+def build_stages(spec: RunSpec, setup: Setup, fresh: Collection[str] = ()) -> Pipeline:
+    """Only the `fresh` stages load pretrained weights. The others await a checkpoint's."""
     registry = load_registry()
     stages = [
         (s.name, registry.find(s.kind, s.name).component.build, s.options) for s in spec.stages
     ]
-    return build_pipeline(stages, setup, spec.search, spec.seed)
+    restored = [stage.name for stage in spec.stages if stage.name not in fresh]
+    return build_pipeline(stages, setup, spec.search, spec.seed, restored)
 
 
 def choose_vocabulary(
@@ -49,7 +59,8 @@ def choose_vocabulary(
         learns = decoder not in spec.frozen and any(s.descriptions for s in training.values())
         relearned = dataset.scene_classes if learns else ()
         vocabulary = replace(vocabulary, scenes=relearned or checkpoint.vocabulary.scenes)
-        if checkpoint.fits(decoder, assemble(spec, dataset, vocabulary).stages[decoder]):
+        pipeline = assemble(spec, dataset, vocabulary, checkpoint)
+        if checkpoint.fits(decoder, pipeline.stages[decoder]):
             if (vocabulary.glove is None) != (checkpoint.vocabulary.glove is None):
                 used = "learned vectors" if checkpoint.vocabulary.glove is None else "GloVe"
                 raise InputError(f"--from: that run's {decoder} used {used}. Set `words` alike.")
@@ -90,16 +101,24 @@ def _with_vectors(spec: RunSpec, words: tuple[str, ...], *, prune: bool) -> Voca
 
 
 def inheritance(
-    pipeline: Pipeline, checkpoint: Checkpoint | None
+    pipeline: Pipeline, checkpoint: Checkpoint | None, refitted: Collection[str] = ()
 ) -> tuple[tuple[str, ...], list[str]]:
-    """The stages that can start from the checkpoint, and notes that say so."""
+    """The stages whose weights can start from the checkpoint, and notes that say so."""
     if checkpoint is None:
         return (), []
-    names = tuple(name for name, stage in pipeline.stages.items() if checkpoint.fits(name, stage))
+    # Shapes cannot tell one list of classes from another of the same length.
+    same_scenes = checkpoint.setup.scene_classes == pipeline.setup.scene_classes
+    wanted = [n for n, stage in pipeline.stages.items() if stage.state_dict() and n not in refitted]
+    names = tuple(
+        name
+        for name in wanted
+        if checkpoint.fits(name, pipeline.stages[name])
+        and (same_scenes or name in pipeline.captioner)
+    )
     notes = [f"Starting from trained weights: {', '.join(names)}."] if names else []
     notes += [
         f"{name} starts untrained: its options or inputs differ from the earlier run's."
-        for name in pipeline.stages
+        for name in wanted
         if name in checkpoint.weights and name not in names
     ]
     return names, notes

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from scenebench.api import Component, LstmOptions, Method, hookimpl
+from scenebench.api import Component, LstmOptions, Method, SceneCnnOptions, hookimpl
 
 from .gt_boxes import GtBoxes, GtBoxesOptions
 from .image_context import ImageContext, ImageContextOptions
@@ -10,6 +10,7 @@ from .image_methods import FCLN, YANG
 from .lstm import JointLstm, PlainLstm, PlainOptions
 from .nms import Nms, NmsOptions
 from .rpn import FeatureOptions, GtRegions, Rpn, RpnOptions
+from .scene_cnn import MultiscaleCnn, MultiscaleOptions, SceneCnn
 from .votenet import VoteNet, VoteNetOptions
 
 
@@ -42,6 +43,14 @@ def scenebench_selectors() -> Iterable[Component]:
 
 
 @hookimpl
+def scenebench_scene_classifiers() -> Iterable[Component]:
+    return [
+        Component("scene-cnn", options=SceneCnnOptions, build=SceneCnn),
+        Component("multiscale-cnn", options=MultiscaleOptions, build=MultiscaleCnn),
+    ]
+
+
+@hookimpl
 def scenebench_methods() -> Iterable[Method]:
     train = {
         "steps": 27000,  # 180 passes over ScanNet's 1,201 training scans
@@ -50,4 +59,8 @@ def scenebench_methods() -> Iterable[Method]:
         "weight_decay": 0.0,
         "schedule": "step",
     }
-    return [Method("votenet", {"detector": "votenet", "train": train}), FCLN, YANG]
+    fitted = [
+        Method(name, {"scene_classifier": name, "train": {"epochs": 0}})
+        for name in ("scene-cnn", "multiscale-cnn")
+    ]
+    return [Method("votenet", {"detector": "votenet", "train": train}), FCLN, YANG, *fitted]

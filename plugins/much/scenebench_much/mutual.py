@@ -108,6 +108,7 @@ class SceneLast(Branch):
 
 class MutualLstm(Decoder):
     modalities = ("image",)
+    names_scenes = True
 
     def __init__(self, options: MutualOptions, setup: Setup) -> None:
         super().__init__()
@@ -125,10 +126,14 @@ class MutualLstm(Decoder):
         self.reads_labels = setup.scene_classes == setup.vocabulary.scenes
 
     def forward(self, batch: Batch, context: Context, search: Search) -> Captions:
-        """LSTM-C's caption of each target, then LSTM-S's."""
+        """LSTM-C's caption of each target, then LSTM-S's, from which scenes are recognised."""
         parts = [vars(self.branches[name](batch, context, search)) for name in self.speaking]
         present = (key for key, value in parts[0].items() if value is not None)
-        return Captions(**{key: torch.cat([part[key] for part in parts]) for key in present})
+        captions = Captions(**{key: torch.cat([part[key] for part in parts]) for key in present})
+        if len(parts) == 1:
+            return captions
+        rows = torch.arange(len(captions.target), device=captions.target.device)
+        return replace(captions, telling=rows >= len(context.features))
 
     def losses(self, batch: Batch, context: Context, matches: Matches) -> Losses:
         assert batch.truth is not None

@@ -61,3 +61,11 @@ train:
   warmup: 0.05
   clip_norm: 5.0
   frozen_augmentations: 2
+scene-nms: &cnn {backbone: test_resnet, pretrained: false, size: 64}
+scene-cnn: *cnn
+multiscale-cnn: {backbone: test_resnet, pretrained: false, sides: [64, 96]}
+fusion: {<<: *cnn, multiscale_backbone: test_resnet, sides: [64, 96]}
+decoder-state: {hidden: 64, epochs: 10}
+tfidf: {hidden: 64, epochs: 10}
+word2vec: {hidden: 64, epochs: 10, width: 32}
+lstm-text: {hidden: 64, epochs: 10, width: 32, learning_rate: 3e-3}

@@ -1,0 +1,89 @@
+"""The runs that one submit stands for, all planned before any starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from scenebench.config import MAX_RUNS, RunSpec, Variant, refuse_idle, resolve, variants
+from scenebench.errors import InputError
+from scenebench.records import Report
+from scenebench.store import Run, Store, check_name
+
+from .finished import with_weights
+from .plan import Parent, Plan, as_parent, plan_training
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One variant, to be run with each seed."""
+
+    label: str
+    name: str | None
+    plan: Plan
+    after: str | None  # the label of the member whose weights it waits for
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    plugin: str
+    config: str
+    overrides: Sequence[str]
+    sweeps: Sequence[str]
+    freeze: Sequence[str]
+    seeds: int
+    name: str | None
+    source: Run | None  # of `--from`
+
+
+def plan_series(store: Store, request: Request, report: Report) -> list[Member]:
+    wanted = variants(request.config, request.overrides, request.sweeps)
+    if len(wanted) * request.seeds > MAX_RUNS:
+        raise InputError(f"That makes over {MAX_RUNS:,} runs. Give fewer seeds or values.")
+    # Every config is checked before any data is read.
+    labels = {variant.name: variant.label for variant in wanted if variant.name}
+    specs: dict[str, RunSpec] = {}
+    stored: dict[str, Parent | None] = {}
+    for variant in wanted:
+        check_name(_name(request, variant))
+        if variant.start in labels:
+            earlier = specs[labels[variant.start]].to_json()
+        else:
+            parent = stored[variant.label] = _stored_parent(store, request, variant)
+            earlier = None if parent is None else dict(parent.spec)
+        arguments = request.plugin, request.config, request.overrides, request.freeze
+        specs[variant.label] = resolve(*arguments, variant=variant, parent=earlier)
+    refuse_idle(request.overrides, list(specs.values()))
+
+    members: dict[str, Member] = {}
+    for variant in wanted:
+        label, after = variant.label, labels.get(variant.start or "")
+        parent = stored[label] if after is None else as_parent(members[after].plan, after)
+        try:
+            plan = plan_training(specs[label], parent, report)
+        except InputError as error:
+            raise InputError(f"{label}: {error}" if label else str(error)) from error
+        members[label] = Member(label, _name(request, variant), plan, after)
+    return list(members.values())
+
+
+def parent_of(store: Store, run: Run) -> Parent:
+    details = store.details(run.id)
+    return Parent(run.id, run.folder, details.training_ids, details.spec)
+
+
+def _stored_parent(store: Store, request: Request, variant: Variant) -> Parent | None:
+    source = None if variant.alone else request.source
+    if source is None and variant.own and variant.start:
+        try:
+            source = with_weights(store.find(variant.start))
+        except InputError as error:
+            raise InputError(
+                f"{variant.own.source} starts from {variant.start!r}. {error} Make that run first, "
+                "or name another with --from RUN."
+            ) from error
+    return source and parent_of(store, source)
+
+
+def _name(request: Request, variant: Variant) -> str | None:
+    prefix = request.name or (variant.name and Path(request.config).stem)
+    return f"{prefix}/{variant.label}" if prefix and variant.label else request.name
