@@ -31,7 +31,7 @@ def check(
     from scenebench.data.overview import check_dataset
     from scenebench.runs.datasets import open_named
 
-    dataset = open_named(name, root=root, scene_labels=scene_labels, partition=partition)
+    dataset, _ = open_named(name, root=root, scene_labels=scene_labels, partition=partition)
     with Meter() as meter:
         overview = check_dataset(dataset, meter.report)
     (_print_overview_json if as_json else _print_overview)(name, dataset, overview)

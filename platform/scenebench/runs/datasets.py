@@ -1,13 +1,14 @@
 """Opening a data set from a command's flags, without a config."""
 
 from dataclasses import fields
+from typing import Any
 
-from scenebench.data.base import Dataset
+from scenebench.data.base import Dataset, DatasetOptions
 from scenebench.data.catalog import BUILT_IN
 from scenebench.errors import InputError
 
 
-def open_named(name: str, **flags: object) -> Dataset:
+def open_named(name: str, **flags: Any) -> tuple[Dataset, DatasetOptions]:
     """A flag that is None leaves the data set's default."""
     if name in BUILT_IN:
         options, build = BUILT_IN[name]
@@ -18,10 +19,9 @@ def open_named(name: str, **flags: object) -> Dataset:
         options, build = component.options, component.build
     given = {key: value for key, value in flags.items() if value is not None}
     if foreign := sorted(given.keys() - {field.name for field in fields(options)}):
-        raise InputError(
-            f"--{foreign[0].replace('_', '-')} does not apply to {name}. Leave it out."
-        )
+        raise InputError(f"--{foreign[0].replace('_', '-')} does not apply to {name}. Drop it.")
     try:
-        return build(options(**given))  # type: ignore[call-arg, arg-type]
+        chosen = options(**given)
+        return build(chosen), chosen  # type: ignore[call-arg]
     except ValueError as error:
         raise InputError(f"Data set {name}: {error}.") from None

@@ -8,7 +8,11 @@ from scenebench.api import InputError, SceneClassifier
 from scenebench.data.files import check_writable
 from scenebench.data.images.balancing import Guess, Subset, balance
 from scenebench.data.images.genome import GenomeOptions, VisualGenome
-from scenebench.data.images.scene_labels import read_scene_labels, write_scene_labels
+from scenebench.data.images.scene_labels import (
+    MODEL_LABELLED,
+    read_scene_labels,
+    write_scene_labels,
+)
 from scenebench.data.images.survey import Survey
 from scenebench.records import Report, silent
 
@@ -60,7 +64,7 @@ def label_scenes(
     rows = [
         {"id": image, "label": guesses[image].label}
         | {"confidence": round(guesses[image].confidence, 4), "split": side}
-        | {"origin": "model-labelled", "labeller": labeller}
+        | {"origin": MODEL_LABELLED, "labeller": labeller}
         for side, images in subset.images.items()
         for image in images
     ]

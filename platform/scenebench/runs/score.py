@@ -3,14 +3,12 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
-from scenebench.data.base import Dataset, DatasetOptions
-from scenebench.data.catalog import BUILT_IN
 from scenebench.data.splits import load_split
 from scenebench.errors import InputError
 from scenebench.metrics import (
@@ -27,6 +25,7 @@ from scenebench.records import Annotations, Predictions, Setting, fingerprint
 from scenebench.store import NewRun, Run, Usage, check_name, open_store
 from scenebench_kernels.boxes import nms_3d, pairwise_iou
 
+from .datasets import open_named
 from .provenance import peak_memory, provenance
 
 # VoteNet's filters, for a file of raw proposals.
@@ -64,7 +63,7 @@ def score(
     paths = {"root": root, "scene_labels": scene_labels}
     places = {key: str(Path(place).absolute()) for key, place in paths.items() if place is not None}
     choices: dict[str, object] = {key: Path(place) for key, place in paths.items() if place}
-    source, options = _open_dataset(dataset, choices | {"split": split, "partition": partition})
+    source, options = open_named(dataset, **choices, split=split, partition=partition)
     split, partition = options.split, getattr(options, "partition", None)
     choose_protocol(source.task, protocol)
     if nms if source.modality == "image" else box_format:
@@ -136,24 +135,6 @@ def score(
     with open_store() as store:
         run = store.record(new, results, usage, lambda target: write_predictions(target, scenes))
     return run if protocol is None else replace(run, scores={protocol: run.scores[protocol]})
-
-
-def _open_dataset(name: str, choices: Mapping[str, Any]) -> tuple[Dataset, DatasetOptions]:
-    if name in BUILT_IN:
-        options, build = BUILT_IN[name]
-    else:
-        from scenebench.registry import load_registry  # loads the plugins, and with them torch
-
-        component = load_registry().find("dataset", name).component
-        options, build = component.options, component.build
-    given = {key: value for key, value in choices.items() if value is not None}
-    if foreign := sorted(given.keys() - {field.name for field in fields(options)}):
-        raise InputError(f"--{foreign[0].replace('_', '-')} does not apply to {name}. Drop it.")
-    try:
-        chosen = options(**given)
-        return build(chosen), chosen  # type: ignore[call-arg]
-    except ValueError as error:
-        raise InputError(f"Data set {name}: {error}.") from None
 
 
 def _check_scenes(

@@ -37,6 +37,7 @@ def test_the_splits_hold_the_images_that_a_user_labelled(tmp_path, name, text):
         ("id,label\n1,a\n2,\n", "row 3: image 2 has no label"),
         ("id,label\n1,a\n1,b\n", "row 3: image 1 is labelled 'a' above"),
         ("id,label\n1,Park\n2,park\n", "row 3: 'park' is 'Park' above"),
+        ("id,label\n1,a\n2,b\x1b[0m\n", "row 3: .* control code"),
         ("id,label\n1,a\n2,a\n", "two or more"),
         ("id,label\n1,a\n77,b\n", "such as 77, have no entry"),
         ("id,label\n3,a\n4,b\n", "no image of the train split"),
@@ -48,11 +49,11 @@ def test_a_doubtful_file_is_refused(tmp_path, text, message):
 
 
 def test_notes_name_the_labeller_and_labels_that_no_split_uses(tmp_path):
-    data = labelled(tmp_path, "id,label,labeller\n1,a,run 12ab\n2,b,run 12ab\n")
+    data = labelled(tmp_path, "id,label,origin,labeller\n1,a,model-labelled,run 12ab\n2,b,,Ann\n")
     edit_json(tmp_path / "vg/densecap_splits.json", lambda lists: lists["train"].pop())
     assert data.is_model_labelled()
     origin, unused = data.notes()
-    assert "model-labelled, by run 12ab" in origin
+    assert "model-labelled, by run 12ab." in origin
     assert "such as 2, are in no split" in unused
 
 

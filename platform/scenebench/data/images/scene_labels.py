@@ -13,6 +13,9 @@ from scenebench.errors import InputError
 from ..files import read_json, read_rows, writing
 from .ids import image_id
 
+MODEL_LABELLED = "model-labelled"  # in the column `origin`
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _FORMULA = "[=+@-]"  # a spreadsheet would run a cell that starts so, unless an apostrophe leads
 
 
@@ -34,14 +37,17 @@ def read_scene_labels(path: Path) -> SceneLabels:
         image = image_id(row.get("id"), where)
         if not isinstance(row.get("label"), str | int) or not (label := _text(row["label"])):
             raise InputError(f"{where}: image {image} has no label. Add one, or remove the row.")
+        if _CONTROL.search(label):
+            raise InputError(f"{where}: the label {label!r} holds a control code. Remove it.")
         if (other := spellings.setdefault(label.casefold(), label)) != label:
             raise InputError(f"{where}: {label!r} is {other!r} above. Spell a scene one way.")
         if (other := labels.setdefault(image, label)) != label:
             raise InputError(f"{where}: image {image} is labelled {other!r} above. Keep one label.")
-        labellers.add(_text(row.get("labeller") or ""))
+        if row.get("origin") == MODEL_LABELLED:
+            labellers.add(_text(row.get("labeller") or "a model"))
     if len(spellings) < 2:
         raise InputError(f"{path}: it names {len(spellings)} scenes. Label two or more.")
-    return SceneLabels(labels, tuple(sorted(labellers - {""})))
+    return SceneLabels(labels, tuple(sorted(labellers)))
 
 
 def write_scene_labels(path: Path, rows: list[dict[str, Any]]) -> None:
