@@ -1,11 +1,13 @@
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from sqlalchemy import event, update
 
 from scenebench.errors import InputError
+from scenebench.records import ProtocolResult, Score
 from scenebench.store import Spread, tables, writer
-from tests.store.samples import finished, new_run, seed_group
+from tests.store.samples import USAGE, finished, new_run, seed_group
 
 
 @pytest.fixture
@@ -71,12 +73,14 @@ def test_a_limit_never_splits_a_group(store):
 def test_runs_are_ranked_only_with_their_like(store):
     finished(store, setting="layout")
     finished(store, evaluation_fingerprint="beef")
-    finished(store, task="image-captioning")
+    scenes = [ProtocolResult("standard", (Score("accuracy", 90.0),), (), {})]
+    store.record(new_run(task="scene-recognition"), scenes, USAGE, Path.touch)
     seed_group(store, [None], evaluation_fingerprint="never finished")
     alike = [finished(store, 40.0), finished(store, 50.0, method="other")]
 
     cohorts = store.cohorts()
-    assert [len(store.ranked(cohort, "strict")) for cohort in cohorts] == [2, 1, 1, 1]
+    assert [len(store.ranked(c, store.protocols(c)[-1])) for c in cohorts] == [2, 1, 1, 1]
+    assert (cohorts[1].task, store.protocols(cohorts[1])) == ("scene-recognition", ["standard"])
     assert store.protocols(cohorts[0]) == ["vote2cap", "strict"]
     for found, run in zip(store.ranked(cohorts[0], "strict"), alike, strict=True):
         assert found.scores == {"strict": run.scores["strict"]}

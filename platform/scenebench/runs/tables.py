@@ -161,7 +161,7 @@ def _caption(rows: Sequence[Row]) -> str:
 
 def _label(row: Row) -> str:
     first, more, _ = row.id.partition("+")
-    return row.run.name or f"{row.run.method} ({first}{more})"
+    return row.run.name or f"{row.run.method} ({first}{more and ' and others'})"
 
 
 def _figure(cell: Cell | None) -> str:
