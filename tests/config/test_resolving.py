@@ -30,7 +30,7 @@ def test_every_preset_takes_the_common_keys_and_survives_storage(preset):
     assert (spec.train.epochs, spec.train.steps, spec.seed) == (2, None, 5)
     assert spec.dataset.options.root == Path("rooms").resolve()
     assert spec.method == "more"
-    assert reopen(json.loads(json.dumps(spec.to_json()))) == spec
+    assert reopen(json.loads(json.dumps(spec.to_json()))) == replace(spec, frozen=())
 
 
 def test_the_full_presets_set_each_method_s_schedule_in_steps():

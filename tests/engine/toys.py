@@ -120,10 +120,13 @@ class WordCounts(api.RegionClassifier):
 
 
 class Average(Toy, api.Pooling):
+    """Over the left half."""
+
     width = len(COLORS)
 
     def forward(self, batch, regions):
-        return regions.class_probabilities.sum(1) / regions.mask.sum(1, keepdim=True), {}
+        left = (regions.mask & (regions.boxes[..., 0] == 0))[..., None]
+        return (regions.class_probabilities * left).sum(1) / left.sum(1), {}
 
 
 class Largest(Toy, api.SceneClassifier):

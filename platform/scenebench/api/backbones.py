@@ -1,6 +1,5 @@
 """Image networks from timm, with published weights or those of a file."""
 
-import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -71,14 +70,13 @@ def restoring(active: bool = True) -> Iterator[None]:
 
 def _from_file(name: str, path: Path) -> nn.Module:
     import timm
-    from safetensors import SafetensorError
 
     if not path.is_file():
         raise InputError(f"{path}: no such file. Name the file that holds the weights of {name}.")
     try:
         # This also unwraps Places365's checkpoints, whose keys start with `module.`.
         state = timm.models.load_state_dict(str(path), weights_only=True)
-    except (pickle.UnpicklingError, SafetensorError, RuntimeError, OSError, EOFError) as error:
+    except Exception as error:  # an unpickler fails in any way on other bytes
         raise InputError(
             f"{path} is not a file of plain tensors, and nothing else is unpickled. "
             "Name a state dict saved by torch.save or safetensors."

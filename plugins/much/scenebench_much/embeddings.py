@@ -81,6 +81,8 @@ class Word2Vec(_Text):
                 workers=1,  # more would make the result depend on their timing
             )
             vectors = torch.from_numpy(model.wv.vectors).to(self.vectors)
+            # Their offset and scale vary with the corpus, and the MLP's first steps suit neither.
+            vectors = (vectors - vectors.mean(0)) / (vectors.std(0, correction=0) + 1e-8)
             self.vectors[[int(word) for word in model.wv.index_to_key]] = vectors
 
     def embed(self, rows: Tensor) -> Tensor:

@@ -1,0 +1,99 @@
+import pytest
+import timm
+import torch
+from safetensors.torch import save_file
+
+from scenebench import api
+from scenebench.api.backbones import restoring
+
+NAME = "test_resnet"
+
+
+@pytest.fixture(autouse=True)
+def no_hub(monkeypatch):
+    def refuse(*arguments, **keywords):
+        raise ConnectionError("no network")
+
+    monkeypatch.setattr("timm.models._builder.load_state_dict_from_hf", refuse)
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return timm.create_model(NAME, num_classes=365).state_dict()
+
+
+@pytest.mark.parametrize("features_only", [False, True])
+@pytest.mark.parametrize("name", ["places365.pth.tar", "places365.safetensors"])
+def test_a_file_is_read_as_places365_ships_it(tmp_path, trained, name, features_only):
+    if name.endswith("tar"):  # from DataParallel, in torch's first format
+        state = {f"module.{k}": v for k, v in trained.items() if "num_batches" not in k}
+        saved = {"epoch": 90, "arch": NAME, "state_dict": state, "best_prec1": 54.7}
+        torch.save(saved, tmp_path / name, _use_new_zipfile_serialization=False)
+    else:
+        save_file(trained, tmp_path / name)
+    network = api.load_backbone(
+        NAME, pretrained=True, weights=tmp_path / name, features_only=features_only
+    )
+    assert all(torch.equal(value, trained[key]) for key, value in network.state_dict().items())
+
+
+class Arbitrary:
+    pass
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "no such file"),
+        (b"", "not a file of plain tensors"),
+        (b"<html>Not found</html>", "not a file of plain tensors"),
+        (b"hello\n", "not a file of plain tensors"),
+        ({"state_dict": {}, "model": Arbitrary()}, "nothing else is unpickled"),
+        ([torch.zeros(1)], "not a file of plain tensors"),
+        ({}, "does not hold the weights"),
+        ({"conv1.0.weight": torch.zeros(1)}, "does not hold the weights"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, content, message):
+    path = tmp_path / "weights.pth"
+    if isinstance(content, bytes):
+        path.write_bytes(content)
+    elif content is not None:
+        torch.save(content, path)
+    with pytest.raises(api.InputError, match=message):
+        api.load_backbone(NAME, pretrained=True, weights=path)
+
+
+def test_a_file_that_lacks_one_layer_is_refused(tmp_path, trained):
+    torch.save({k: v for k, v in trained.items() if k != "bn1.bias"}, tmp_path / "part.pth")
+    with pytest.raises(api.InputError, match="does not hold the weights"):
+        api.load_backbone(NAME, pretrained=True, weights=tmp_path / "part.pth")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("resnet17", "no network named"), ("resnet18.nope", "no network named"), (NAME, "fetched")],
+)
+def test_an_unknown_name_or_an_absent_hub_gets_a_message(name, message):
+    with pytest.raises(api.InputError, match=message):
+        api.load_backbone(name, pretrained=True)
+
+
+def test_a_stage_that_awaits_a_checkpoint_touches_neither_hub_nor_file(tmp_path):
+    with restoring():
+        for weights in (None, tmp_path / "gone.pth"):
+            assert api.load_backbone(NAME, pretrained=True, weights=weights).num_classes == 0
+
+
+@pytest.mark.parametrize(
+    ("square", "shapes"), [(True, [32, 32, 32, 32]), (False, [32, 48, 96, 32])]
+)
+def test_whole_image_features_have_unit_length_at_any_shape_and_never_train(square, shapes):
+    backbone, seen = api.load_backbone(NAME, pretrained=False), []
+    backbone.register_forward_pre_hook(lambda _, pixels: seen.extend(pixels[0].shape[2:]))
+    features = api.ImageFeatures(backbone, (32,), square=square).train()
+    pixels = tuple(torch.full((3, *shape), 9, dtype=torch.uint8) for shape in [(20, 30), (900, 1)])
+    vectors = features(api.Batch(("a", "b"), pixels=pixels))
+    assert (seen, vectors.shape) == (shapes, (2, features.width))
+    assert vectors.norm(dim=1).tolist() == pytest.approx([1, 1])
+    assert not (vectors.requires_grad or backbone.training)
