@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from scenebench.cli import main
 from scenebench.cli.printing import print_run
 from scenebench.records import Progress, ProtocolResult, Score
 from scenebench.runs.owner import RunsFailed
@@ -16,19 +15,6 @@ from tests.store.samples import USAGE, finished, new_run, seed_group
 def store():
     with open_store() as opened:
         yield opened
-
-
-@pytest.fixture
-def platform(monkeypatch, capsys):
-    """Run a command, and return its exit status, stdout and stderr."""
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["platform", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ import scenebench
 from scenebench.metrics import write_predictions
 from scenebench.records import ProtocolResult, Score
 from scenebench.store import open_store
-from tests.cli.test_scoring import platform  # noqa: F401
 from tests.metrics.images.examples import found, image, write_root
 from tests.store.samples import USAGE, new_run
 

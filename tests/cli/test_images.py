@@ -14,7 +14,6 @@ import timm
 from PIL import Image
 
 import scenebench
-from scenebench.cli import main
 from scenebench.data.synthetic import write_images
 from scenebench.metrics import read_image_predictions
 from scenebench.runs.caption import Described, Region
@@ -25,19 +24,6 @@ from tests.data.images.roots import dataset, edit_json, picture, region, save, w
 from tests.store.samples import finished
 
 VAL = "901000000"
-
-
-@pytest.fixture
-def platform(monkeypatch, capsys):
-    """Run a command, and return its exit status, stdout and stderr."""
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["platform", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import scenebench
-from scenebench.cli import main
 from scenebench.metrics import write_predictions
 from scenebench.store import NewRun, Usage, open_store
 from scenebench.store.records import Facts
@@ -32,19 +31,6 @@ WORSE = (TEXTS[0], "a table", TEXTS[2], TEXTS[3])
 @pytest.fixture
 def root(tmp_path):
     return write_rooms(tmp_path / "data")
-
-
-@pytest.fixture
-def platform(monkeypatch, capsys):
-    """Run a command, and return its exit status, its output and its errors."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["platform", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture

@@ -47,7 +47,8 @@ def caption(
     origin = " (learned from model-labelled scenes)" * source.model_labelled
     for number, (image, shown) in enumerate(zip(images, best, strict=True)):
         if as_json:
-            document = {"file": image.file, "regions": [asdict(r) for r in image.regions[:top]]}
+            regions = [asdict(region) for region in image.regions[:top]]
+            document: dict[str, object] = {"file": image.file, "regions": regions}
             if image.scene:
                 label, probability = image.scene
                 scene = {"label": label, "probability": probability}

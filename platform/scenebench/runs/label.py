@@ -38,7 +38,7 @@ def label_scenes(
     scenes = {s: dataset.annotations(s, report) for s, listed in dataset.sides.items() if listed}
     trained = load_for_images(reference)
     run = trained.run
-    if trained.pipeline.first(SceneClassifier) is None:
+    if not any(isinstance(stage, SceneClassifier) for stage in trained.pipeline.stages.values()):
         raise InputError(
             f"Run {run.id} ({run.method}) predicts no scene. Name one that does, as of scene-cnn."
         )

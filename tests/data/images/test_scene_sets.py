@@ -97,6 +97,7 @@ def test_bare_class_folders_are_split_so_that_new_images_move_no_old_one(tmp_pat
 @pytest.mark.parametrize(
     ("names", "message"),
     [
+        (["a/caf\udce9.png"], "the name is not UTF-8"),
         (["1.png"], "images of 0 classes"),
         (["a/1.png", "a/2.png", "b/1.png"], "one image cannot be split"),
     ],

@@ -151,4 +151,4 @@ def _usable(
     """The clipped boxes, which of them have an area, and which of their phrases have a word."""
     boxes = scene.boxes.clip(0, size and size * 2)
     worded = np.array([bool(d.tokens) for d in scene.descriptions], dtype=bool)
-    return boxes, (boxes[:, 2:] > boxes[:, :2]).all(axis=1), worded
+    return boxes, (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1]), worded

@@ -78,7 +78,8 @@ class VisualGenome(ImageDataset):
 
     @cached_property
     def scene_labels(self) -> SceneLabels | None:
-        return self.options.scene_labels and read_scene_labels(self.options.scene_labels)
+        path = self.options.scene_labels
+        return read_scene_labels(path) if path else None
 
     @cached_property
     def scene_classes(self) -> tuple[str, ...]:  # type: ignore[override]

@@ -1,5 +1,6 @@
 """Images with one scene each and no regions: MIT67, SUN397 and a folder per class."""
 
+import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping
@@ -22,13 +23,16 @@ from .pixels import FORMATS
 PARTITIONS = 10
 TEST_SHARE = 0.2  # of each class, where a folder per class comes without a split
 
+_SIDES: tuple[str, ...] = ("train", "val", "test")
+_UNDECODED = re.compile(r"[\ud800-\udfff]")
+
 
 @dataclass(frozen=True, kw_only=True)
 class SceneOptions(ImageOptions):
     split: str = "test"
 
     def __post_init__(self) -> None:
-        if self.split not in ("train", "val", "test", "holdout"):
+        if self.split not in (*_SIDES, "holdout"):
             raise ValueError(f"split must be test, holdout, val or train, not {self.split!r}")
 
 
@@ -135,7 +139,7 @@ class ImageFolders(SceneSet):
     def _sides(self) -> dict[str, Path]:
         with reading(self.folder.root, "a folder"):
             found = {path.name.lower(): path for path in _visible(self.folder.root)}
-        sides = {s: found[s] for s in ("train", "val", "test") if s in found and found[s].is_dir()}
+        sides = {s: found[s] for s in _SIDES if s in found and found[s].is_dir()}
         return sides if "train" in sides and len(sides) > 1 else {}
 
     @cached_property
@@ -160,6 +164,8 @@ class ImageFolders(SceneSet):
         listed: dict[str, str] = {}
         for name, files in self._files[top].items():
             images = list(filter(_is_image, files))
+            if odd := next(filter(_UNDECODED.search, images), None):
+                raise InputError(f"{self.folder.root / odd}: the name is not UTF-8. Rename it.")
             if images and not self._sides:
                 if len(images) < 2:
                     raise InputError(f"{top / name}: one image cannot be split. Add another.")
