@@ -9,9 +9,8 @@ variants:
     method: multiscale-cnn
     from: null
   places+imagenet:  # not in the paper: the last row without its captions
-    method: scene-cnn
+    method: fused-cnns
     from: null
-    scene_classifier: fusion
   ec:
     method: encoded-captions
     from: table-3/yang-13k

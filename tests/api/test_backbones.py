@@ -96,4 +96,4 @@ def test_whole_image_features_have_unit_length_at_any_shape_and_never_train(squa
     vectors = features(api.Batch(("a", "b"), pixels=pixels))
     assert (seen, vectors.shape) == (shapes, (2, features.width))
     assert vectors.norm(dim=1).tolist() == pytest.approx([1, 1])
-    assert not (vectors.requires_grad or backbone.training)
+    assert (vectors.requires_grad, backbone.training) == (False, False)

@@ -12,8 +12,6 @@ from scenebench.store import open_store
 from tests.metrics.images.examples import found, image, write_root
 from tests.store.samples import USAGE, new_run
 
-# ruff: noqa: F811
-
 DOG, SKY = (300, 200, 380, 260), (20, 10, 200, 90)
 TRUTH = {str(i): image([(DOG, "A brown dog."), (SKY, "blue sky")], (500, 375)) for i in range(1, 7)}
 
@@ -122,10 +120,12 @@ def test_a_run_of_two_tasks_is_marked_ranked_and_exported_under_each(
 def test_a_scene_set_is_scored_from_a_file_and_records_its_partition(platform, real_data, tmp_path):
     root, file = real_data / "sun-scenes", tmp_path / "first-class.json"
     ids = [line.lstrip("/") for line in (root / "Testing_01.txt").read_text().split()]
-    file.write_text(json.dumps({i: {"scene_probabilities": [1] + [0] * 9} for i in ids}))
+    regions = [{"box": DOG, "score": 1, "caption": "a dog"}]
+    each = {"scene_probabilities": [1] + [0] * 9, "regions": regions}
+    file.write_text(json.dumps(dict.fromkeys(ids, each)))
     status, output, _ = platform("score", "sun397", file, "--root", root)
     assert status == 0
-    assert "sun397 test of partition 1" in output
+    assert "sun397 test of partition 1: detected setting" in output
     assert figures(platform("runs", "--json")[1])["standard", "accuracy"] == 10
 
 

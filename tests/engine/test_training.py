@@ -69,12 +69,26 @@ def test_a_nan_loss_names_its_step_and_never_reaches_the_weights():
     [
         ({"schedule": "step"}, {0: 1, 79: 1, 80: 0.1, 120: 0.01, 179: 0.001}),
         ({"schedule": "cosine"}, {0: 1, 90: 0.5}),
+        ({"schedule": "halving", "halving_steps": 50}, {49: 1, 50: 0.5, 179: 0.125}),
         ({"warmup": 0.1}, {0: 1 / 18, 17: 1, 179: 1}),
     ],
 )
 def test_schedules(changes, rates):
     options = replace(OPTIONS, learning_rate=1, **changes)
     assert {step: options.rate(step, 180) for step in rates} == pytest.approx(rates)
+
+
+def test_sgd_adds_up_its_gradients_with_momentum():
+    class Slope(OneWord):
+        def losses(self, batch, context, matches):
+            return {"slope": 3 * self.classify.bias.sum()}
+
+    pipeline = toy_pipeline(Halves, Slope)
+    bias = pipeline.stages["slope"].classify.bias
+    expected = bias.detach() - 0.1 * 3 * (1 + 1.5)
+    options = replace(OPTIONS, epochs=None, steps=2, optimizer="sgd", momentum=0.5)
+    engine.train(pipeline, flags("train"), options)
+    torch.testing.assert_close(bias.detach(), expected)
 
 
 def test_a_run_keeps_its_last_two_checkpoints(tmp_path):

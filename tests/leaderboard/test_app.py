@@ -1,12 +1,14 @@
 import shutil
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from scenebench.records import ProtocolResult, Score
 from scenebench.store import open_store
 from tests.leaderboard.serving import board
-from tests.store.samples import finished, seed_group
+from tests.store.samples import USAGE, finished, new_run, seed_group
 
 NAME = "**$x$** <img src=x> :red[a]"
 
@@ -45,6 +47,11 @@ def test_the_board_ranks_like_with_like_and_loads_nothing_from_outside(page, hom
 
         with open_store() as store:
             finished(store, 99.0, method="toy", evaluation_fingerprint="beef", synthetic=True)
+            scores = {"densecap": Score("map", 5.39, 5.01, 5.77), "standard": Score("accuracy", 60)}
+            facts = {"task": "image-captioning", "evaluation_fingerprint": "cafe"}
+            results = [ProtocolResult(name, (score,), (), {}) for name, score in scores.items()]
+            much = new_run(method="much", model_labelled=True, **facts)
+            store.record(much, results, USAGE, Path.touch)
             finished(store, 90.0, method="oracle", setting="layout")
             finished(store, 30.0, method="file", name=NAME, origin="scored", official=False)
             seed_group(store, [40.0, 44.0, 42.0], official=False)
@@ -61,5 +68,10 @@ def test_the_board_ranks_like_with_like_and_loads_nothing_from_outside(page, hom
         choose(page, "Data and setting", "data beef")
         expect_column(page, 2, ["toy"])
         expect(page.get_by_text("Synthetic data:")).to_be_visible()
+        choose(page, "Data and setting", "image-captioning")
+        expect_column(page, 5, ["5.01 to 5.77"])
+        choose(page, "Data and setting", "scene-recognition")
+        expect_column(page, 4, ["60"])
+        expect_column(page, 7, ["model-labelled scenes"])
     assert hosts - {None} == {"127.0.0.1"}
     assert (home / "store.sqlite").read_bytes() == written

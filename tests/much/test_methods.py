@@ -104,6 +104,8 @@ def test_from_a_scene_cnn_s_labels_to_five_poolings_that_run_the_captioner_once(
     fusion = [*(f"fusion.{o}" for o in TINY_CNN), "fusion.multiscale_backbone=test_resnet"]
     (fused,) = submit("fusion", "sun397-small", on_sun, *fusion, from_run=much.id)
     assert accuracy(fused) > 60
+    (control,) = submit("fused-cnns", "sun397-small", on_sun, *fusion)
+    assert accuracy(control) > 60
     assert scenebench.evaluate(fused.id, in_process=True).scores == fused.scores
     with pytest.raises(InputError, match="--freeze captioner"):
         submit("much", "sun397-small", on_sun, "freeze=[]", from_run=much.id)

@@ -103,7 +103,7 @@ class CaptionLstm(nn.Module):
                 inputs[0] = self.merge(self._fuse(region, around))
         state = [region]
         for lstm, vectors in zip(self.lstms, inputs, strict=True):
-            state += [part[0] for part in lstm(vectors[None])[1]]
+            state += [part[0] for part in _in_float32(lstm, vectors[None])[1]]
         return tuple(state)
 
     def start(self, state: State) -> Tensor:
@@ -190,7 +190,16 @@ class CaptionLstm(nn.Module):
         """Run as many of the LSTMs as the state covers."""
         outputs, after = [], [state[0]]
         for lstm, h, c in zip(self.lstms, state[1::2], state[2::2], strict=False):
-            output, (h, c) = lstm(inputs, (h[None], c[None]))
+            output, (h, c) = _in_float32(lstm, inputs, (h[None], c[None]))
             outputs.append(output)
             after += [h[0], c[0]]
         return outputs, tuple(after)
+
+
+def _in_float32(
+    lstm: nn.Module, inputs: Tensor | PackedSequence, state: State | None = None
+) -> tuple[Tensor | PackedSequence, State]:
+    """Fused LSTM kernels do not take bfloat16 on every device, so autocast stays out of them."""
+    with torch.autocast(inputs.data.device.type, enabled=False):
+        outputs, after = lstm(inputs.to(torch.float32), state)
+    return outputs, after

@@ -49,10 +49,14 @@ class _Cache(ABC):
                 report(Progress(phase, done, len(missing)))
 
     def _read(self, scene_id: str, view: int) -> dict[str, Tensor]:
+        from safetensors import SafetensorError
         from safetensors.torch import load
 
         try:
             return load(self._path(scene_id, view).read_bytes())
+        except SafetensorError:  # cut short, as by a power cut; the next run writes it again
+            self._path(scene_id, view).unlink(missing_ok=True)
+            return self._read(scene_id, view)
         except FileNotFoundError:  # past the cap, or evicted by another run
             return {key: tensor.cpu() for key, tensor in self._compute(scene_id, view).items()}
 
@@ -107,7 +111,9 @@ class FrozenRegions(_Cache):
     def _compute(self, scene_id: str, view: int) -> dict[str, Tensor]:
         sample = self.scenes.sample(scene_id, view, augment=self.options.augment)
         batch = conceal(collate([sample], self.vocabulary), self.detector.needs)
-        regions, _ = self.detector(to_device(batch, choose_device(self.options.device)))
+        device = choose_device(self.options.device)
+        with _seeded(scene_seed(scene_id) + view, device):
+            regions, _ = self.detector(to_device(batch, device))
         return {key: value[0] for key, value in vars(regions).items() if value is not None}
 
 
@@ -139,12 +145,18 @@ class FrozenCaptions(_Cache):
     def _compute(self, scene_id: str, view: int) -> dict[str, Tensor]:
         batch = collate([self.scenes.sample(scene_id)], self.captioner.vocabulary)
         batch = to_device(conceal(batch, self.captioner.needs), self.device)
-        # The caller's random draws must not depend on what the cache holds.
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-            torch.manual_seed(scene_seed(scene_id))
+        with _seeded(scene_seed(scene_id), self.device):
             described = self.captioner.describe(batch)
         assert described is not None
         return described.tensors()
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Neither the output nor the caller's random draws may depend on what the cache holds."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
 
 
 def _folder(stages: nn.Module, *key: object) -> Path:
@@ -168,6 +180,8 @@ def _claim(folder: Path) -> Iterator[None]:
     with FileLock(folder.with_suffix(".lock")):
         folder.mkdir(exist_ok=True)
         folder.touch()
+        for partial in folder.glob(".*.safetensors"):  # left by a run that was killed
+            partial.unlink()
         yield
 
 
@@ -189,8 +203,8 @@ def _size(folder: Path) -> int:
 
 
 def _cap() -> float:
-    text = os.environ.get("SCENEBENCH_FROZEN_CACHE_GB", "20")
-    try:
-        return float(text) * 1e9
-    except ValueError as error:
-        raise InputError(f"SCENEBENCH_FROZEN_CACHE_GB is {text!r}, not a number.") from error
+    text = os.environ.get("SCENEBENCH_FROZEN_CACHE_GB") or "20"
+    with suppress(ValueError):
+        if float(text) >= 0:
+            return float(text) * 1e9
+    raise InputError(f"SCENEBENCH_FROZEN_CACHE_GB is {text!r}. Set a number from 0 up, such as 20.")

@@ -1,7 +1,9 @@
 """The order in which a pipeline learns: the captioner, then each later stage from its output."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+
+from torch import Tensor
 
 from scenebench.api import Decoder, Detector, Selector, Stage
 from scenebench.records import Report, silent
@@ -27,18 +29,28 @@ def learn(
     seed: int = 0,
     report: Report = silent,
     save: Callable[[int], object] | None = None,
-) -> None:
-    """Train and fit all that is not frozen, and leave it frozen.
+) -> tuple[str, ...]:
+    """Train and fit all that is not frozen, and leave it frozen. Notes say what did not learn.
 
     `key` identifies the data together with the source and options of the named stages.
     """
     device = choose_device(options.device)
+    notes: list[str] = []
+
+    def descend(part: Pipeline, cached: FrozenRegions | FrozenCaptions | None, phase: str) -> None:
+        before = _trainable(part)
+        train(
+            part, scenes, options, seed=seed, report=report, save=save, cached=cached, phase=phase
+        )
+        if options.total_steps(len(scenes.ids)):
+            notes.extend(_unlearned(part, before))
+
     captioner, regions = pipeline.part(pipeline.captioner), None
     detector, first = captioner.first(Detector), pipeline.captioner[:1]
     if detector and pipeline.frozen.issuperset(first) and _has_gradients(captioner):
         vocabulary = pipeline.vocabulary
         regions = FrozenRegions.build(detector, scenes, vocabulary, options, key(first), report)
-    train(captioner, scenes, options, seed=seed, report=report, save=save, cached=regions)
+    descend(captioner, regions, "training")
     fit(captioner, scenes, device, report, seed=seed)
     pipeline.freeze(pipeline.captioner)
 
@@ -53,10 +65,7 @@ def learn(
         """Train together those of these stages that take gradients."""
         part = pipeline.part([n for n in names if not isinstance(pipeline.stages[n], Selector)])
         trained = [name for name, stage in part.stages.items() if _has_gradients(stage)]
-        phase = f"training {', '.join(trained)}"
-        train(
-            part, scenes, options, seed=seed, report=report, save=save, cached=captions, phase=phase
-        )
+        descend(part, captions, f"training {', '.join(trained)}")
         pipeline.freeze(names)
 
     for name in later:
@@ -65,6 +74,35 @@ def learn(
             settle(needed[:-1])
             fit(pipeline.part(needed), scenes, device, report, captions, seed)
     settle(pipeline.stages)
+    return tuple(notes)
+
+
+def _trainable(pipeline: Pipeline) -> dict[str, list[Tensor]]:
+    """A copy of each stage's weights that training may change."""
+    return {
+        name: [w.detach().to("cpu", copy=True) for w in stage.parameters() if w.requires_grad]
+        for name, stage in pipeline.stages.items()
+    }
+
+
+def _unlearned(pipeline: Pipeline, before: Mapping[str, list[Tensor]]) -> tuple[str, ...]:
+    """Notes on what training never reached, which the scores alone would not tell."""
+    notes = [
+        f"Training changed none of the weights of {name}: no loss depends on it. Check that the "
+        "stage after it reads its output."
+        for name, after in _trainable(pipeline).items()
+        if after and all(map(Tensor.equal, before[name], after))
+    ]
+    if (
+        any(before[name] for name in pipeline.captioner)
+        and pipeline.first(Decoder) is not None
+        and not pipeline.matched
+    ):
+        return (
+            "No region ever overlapped a described object enough in training, so no caption was "
+            "learned. Train longer, or start from a trained detector with --from.",
+        )
+    return tuple(notes)
 
 
 def _has_gradients(stages: Stage | Pipeline) -> bool:

@@ -75,6 +75,7 @@ class Pipeline(nn.Module):
         self.vocabulary = setup.vocabulary
         self.search = search
         self.frozen: frozenset[str] = frozenset()
+        self.matched: Tensor | int = 0  # references that have trained a region; on the device
 
     def first(self, kind: type[Kind]) -> Kind | None:
         return next((stage for stage in self.stages.values() if isinstance(stage, kind)), None)
@@ -135,6 +136,7 @@ class Pipeline(nn.Module):
             decoder, truth = self.first(Decoder), batch.truth
             if decoder is not None and truth is not None and truth.sentences is not None:
                 targets, matches = match(detector, regions, truth, truth.sentences)
+                self.matched = self.matched + matches.mask.sum()
                 objects = with_targets(_objects(detector, regions), targets, matches)
                 context = self._relate(batch, objects, targets, losses)
                 self._record(decoder, losses, decoder.losses(batch, context, matches))
@@ -153,13 +155,15 @@ class Pipeline(nn.Module):
             if (selector := self.first(Selector)) is not None:
                 rows, scores = selector(batch, _objects(detector, regions), targets, captions)
                 findings = replace(findings.pick(rows), scores=scores)
-                return replace(output, findings=findings, captions=self._scenes(captions, output))
+                return replace(
+                    output, findings=findings, captions=self._scenes(captions, output.captions)
+                )
         if output.findings is not None:  # without a selector, report the regions that were pooled
             return output
         return replace(
             output,
             findings=with_uncaptioned(findings, regions, described.reported),
-            captions=captions and self._scenes(captions, output),
+            captions=self._scenes(captions, output.captions) if captions else None,
         )
 
     def describe(self, batch: Batch) -> Described | None:
@@ -182,7 +186,7 @@ class Pipeline(nn.Module):
         self, batch: Batch, described: Described | None, losses: dict[str, Tensor]
     ) -> Output:
         """Name the scene. No selector has a say: its scores may hold a guess of its own."""
-        output, pooled = Output(described and described.regions), None
+        output, pooled = Output(described.regions if described else None), None
         namer, pooling = self.first(RegionClassifier), self.first(Pooling)
         if described and described.targets and described.captions and (namer or pooling):
             regions, targets, captions = described.regions, described.targets, described.captions
@@ -205,7 +209,7 @@ class Pipeline(nn.Module):
             output = replace(output, scene_probabilities=probabilities)
         return output
 
-    def _scenes(self, captions: Captions, recognized: Output | None = None) -> Captions:
+    def _scenes(self, captions: Captions, classified: Captions | None = None) -> Captions:
         """Give each caption its scene among this data's classes, or give none of them one.
 
         It is the region classifier's where that read the caption, and else the decoder's.
@@ -213,7 +217,7 @@ class Pipeline(nn.Module):
         own = captions.scene_probabilities
         if self.setup.scene_classes not in ((), self.vocabulary.scenes):
             own = None
-        guesses = recognized and recognized.captions and recognized.captions.scene_probabilities
+        guesses = classified.scene_probabilities if classified else None
         if guesses is None:
             guesses = own
         elif captions.telling is not None:
@@ -258,9 +262,7 @@ def build_pipeline(
 
     A checkpoint is to fill the stages named in `restored`, so they load no pretrained weights.
     """
-    stages: dict[str, Stage] = {}
-    reads_states = any(issubclass(c[1], SceneClassifier) and c[1].reads_states for c in choices)
-    for name, build, options in choices:
+    for name, build, _ in choices:
         if setup.modality not in build.modalities:
             takes = " and ".join(f"{modality}s" for modality in build.modalities)
             raise InputError(f"{name} takes {takes}, but the data set holds {setup.modality}s.")
@@ -273,13 +275,17 @@ def build_pipeline(
                 f"{name} tells scenes apart, and this data set has no scene classes. For Visual "
                 "Genome, name them with --set dataset.scene_labels=FILE."
             )
+    stages: dict[str, Stage] = {}
+    reads_states = any(issubclass(c[1], SceneClassifier) and c[1].reads_states for c in choices)
+    for name, build, options in choices:
         # Seeded apart, so that swapping one stage leaves the others' first weights alone.
         torch.manual_seed(zlib.crc32(f"{seed} {name}".encode()))
         with restoring(name in restored):
             stage = stages[name] = build(options, setup)
         for kind, widths in WIDTHS.items():
             if isinstance(stage, kind):
-                setup = replace(setup, **dict.fromkeys(widths, stage.width))
+                changes: dict[str, Any] = dict.fromkeys(widths, stage.width)
+                setup = replace(setup, **changes)
         if isinstance(stage, Decoder):
             detector, first = next(iter(stages.items()))
             if "captions" in stage.needs and "boxes" not in first.needs:

@@ -28,7 +28,7 @@ def predict(
 ) -> dict[str, Predictions]:
     predictions = {}
     for batch in _one_by_one(pipeline, scenes, device, "predicting", report):
-        described = cached and to_device(cached.batch(batch.ids), device)
+        described = to_device(cached.batch(batch.ids), device) if cached else None
         output = pipeline.predict(conceal(batch, pipeline.needs), described)
         if output.regions is None or output.findings is None:
             scene = Predictions(np.empty((0, 4)), np.empty(0), ())
@@ -56,7 +56,7 @@ def fit(
     def inputs(name: str) -> Iterator[tuple[object, ...]]:
         part = pipeline.part(pipeline.leading_to(name))
         for batch in _one_by_one(pipeline, scenes, device, f"fitting {name}", report):
-            described = cached and to_device(cached.batch(batch.ids), device)
+            described = to_device(cached.batch(batch.ids), device) if cached else None
             shown = conceal(batch, pipeline.needs)
             _, *others = _inputs_of(pipeline.stages[name], part, shown, described)
             yield batch if name in pipeline.captioner else _with_classes(shown, batch), *others

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 from torch import nn
 
+from scenebench.api import Decoder
 from scenebench.records import Progress, Report, silent
 
 from .batches import to_device
@@ -37,22 +38,21 @@ def train(
     weights = [weight for weight in pipeline.parameters() if weight.requires_grad]
     if not weights:
         return
-    steps = TrainingSteps(scenes, pipeline.vocabulary, options, seed, cached and cached.views)
+    steps = TrainingSteps(
+        scenes, pipeline.vocabulary, options, seed, cached.views if cached else None
+    )
     optimizer = _optimizer(weights, options)
-    if options.compile:
-        for stage in pipeline.stages.values():
-            stage.compile()
     halved = options.bfloat16 and device.type == "cuda" and torch.cuda.is_bf16_supported(False)
     log, saved, total = LossLog(), time.monotonic(), len(steps)
     interval = min(max(1, total // CURVE_POINTS), MAX_UNCHECKED_STEPS)
 
     torch.manual_seed(seed)
-    with _reproducible(device):
+    with _reproducible(device), _compiled(pipeline) if options.compile else nullcontext():
         for done, step in enumerate(steps.load(device), start=1):
             for stage in pipeline.stages.values():
                 stage.advance((done - 1) / total)
             optimizer.param_groups[0]["lr"] = options.rate(done - 1, total)
-            given = cached and to_device(cached.batch(step.batch.ids, step.view), device)
+            given = to_device(cached.batch(step.batch.ids, step.view), device) if cached else None
             with torch.autocast(device.type, torch.bfloat16, enabled=halved):
                 losses = pipeline.losses(step.batch, given)
             loss = sum(losses.values(), start=torch.zeros((), device=device))
@@ -93,6 +93,26 @@ def _update(
     optimizer.step()
     optimizer.zero_grad()
     return norm
+
+
+@contextmanager
+def _compiled(pipeline: Pipeline) -> Iterator[None]:
+    """Compile for training alone: compiled code rounds differently, and would move the scores.
+
+    Not a decoder, whose loop over words would be unrolled again for each length of caption.
+    """
+    stages = [
+        stage
+        for name, stage in pipeline.stages.items()
+        if name not in pipeline.frozen and not isinstance(stage, Decoder)
+    ]
+    for stage in stages:
+        vars(stage)["forward"] = torch.compile(stage.forward)  # `stage.compile` cannot be undone
+    try:
+        yield
+    finally:
+        for stage in stages:
+            del vars(stage)["forward"]
 
 
 @contextmanager

@@ -29,12 +29,15 @@ def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, .
     save = partial(engine.save_checkpoint, pipeline, dataset.point_channels, folder / CHECKPOINTS)
     device = engine.choose_device(spec.train.device)
     steps = 0
+    notes: tuple[str, ...] = ()
     if plan.train_fingerprint is not None:
         scenes = engine.Scenes(dataset, load_training(dataset, plan.split))
         _expect(data_fingerprint(dataset, scenes.annotations, report), plan.train_fingerprint)
         pipeline.freeze(spec.frozen)
         key = partial(_cache_key, plan, plan.train_fingerprint)
-        engine.learn(pipeline, scenes, spec.train, key, seed=spec.seed, report=report, save=save)
+        notes = engine.learn(
+            pipeline, scenes, spec.train, key, seed=spec.seed, report=report, save=save
+        )
         steps = spec.train.total_steps(len(scenes.ids))
     save(steps)  # after an evaluation too, so that every run's folder stands alone
 
@@ -46,11 +49,12 @@ def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, .
     predictions = engine.predict(pipeline, scenes, device, report, cached)
     write_predictions(folder / "predictions.json", predictions)
     report(Progress("scoring", 0, 1))
-    return _score(plan, dataset, scored, predictions, pipeline)
+    results = _score(plan, dataset, scored, predictions, pipeline)
+    return tuple(replace(result, notes=(*notes, *result.notes)) for result in results)
 
 
 def _start(plan: Plan, dataset: Dataset) -> engine.Pipeline:
-    checkpoint = plan.parent and engine.latest_checkpoint(plan.parent.folder / CHECKPOINTS)
+    checkpoint = engine.latest_checkpoint(plan.parent.folder / CHECKPOINTS) if plan.parent else None
     fresh = [stage.name for stage in plan.spec.stages if stage.name not in plan.inherited]
     pipeline = assemble(plan.spec, dataset, plan.vocabulary, checkpoint, fresh)
     if checkpoint:

@@ -61,7 +61,7 @@ def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = 
     _check_captions(spec, dataset, parent)
     training = load_training(dataset, spec.dataset.options.split, report)
     scored = _scored(spec, dataset, parent, training, report)
-    checkpoint = parent and _checkpoint(parent, dataset)
+    checkpoint = _checkpoint(parent, dataset) if parent else None
     vocabulary = choose_vocabulary(spec, dataset, training, checkpoint)
     pipeline = assemble(spec, dataset, vocabulary, checkpoint)
     learning = [n for n, stage in pipeline.stages.items() if n not in spec.frozen and learns(stage)]
@@ -123,7 +123,7 @@ def plan_evaluation(spec: RunSpec, parent: Parent, report: Report = silent) -> P
 def as_parent(plan: Plan, name: str) -> Parent:
     """A run that is only planned, for planning those that will start from it."""
     dataset = open_dataset(plan.spec)
-    earlier = plan.parent and _checkpoint(plan.parent, dataset)
+    earlier = _checkpoint(plan.parent, dataset) if plan.parent else None
     pipeline = assemble(plan.spec, dataset, plan.vocabulary, earlier)
     weights = {name: stage.state_dict() for name, stage in pipeline.stages.items()}
     untrained = Checkpoint(weights, plan.vocabulary, dataset.point_channels, pipeline.setup)

@@ -179,9 +179,9 @@ def _are_annotated(scenes: Mapping[str, Predictions], truth: Mapping[str, Annota
 def _overlaps(boxes: Floats, scene: Annotations) -> Floats:
     if boxes.shape[1] == 6:
         return pairwise_iou(boxes, scene.boxes)
-    # A model may have been given them clipped or not. An empty box tells nothing either way.
+    # A model may have been given them clipped or not, and an empty box has no IoU with itself.
     ours, theirs = (np.clip(x, 0, np.resize(image_size(scene), 4)) for x in (boxes, scene.boxes))
-    return box_iou(ours[(ours[:, 2:] > ours[:, :2]).all(axis=1)], theirs)
+    return np.where((ours[:, None] == theirs).all(axis=2), 1.0, box_iou(ours, theirs))
 
 
 def _printable(text: str) -> str:

@@ -1,8 +1,9 @@
 """The runs that one submit stands for, all planned before any starts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from scenebench.config import MAX_RUNS, RunSpec, Variant, refuse_idle, resolve, variants
 from scenebench.errors import InputError
@@ -45,11 +46,12 @@ def plan_series(store: Store, request: Request, report: Report) -> list[Member]:
     stored: dict[str, Parent | None] = {}
     for variant in wanted:
         check_name(_name(request, variant))
+        earlier: Mapping[str, Any] | None
         if variant.start in labels:
             earlier = specs[labels[variant.start]].to_json()
         else:
             parent = stored[variant.label] = _stored_parent(store, request, variant)
-            earlier = None if parent is None else dict(parent.spec)
+            earlier = parent.spec if parent else None
         arguments = request.plugin, request.config, request.overrides, request.freeze
         specs[variant.label] = resolve(*arguments, variant=variant, parent=earlier)
     refuse_idle(request.overrides, list(specs.values()))
@@ -81,7 +83,7 @@ def _stored_parent(store: Store, request: Request, variant: Variant) -> Parent |
                 f"{variant.own.source} starts from {variant.start!r}. {error} Make that run first, "
                 "or name another with --from RUN."
             ) from error
-    return source and parent_of(store, source)
+    return parent_of(store, source) if source else None
 
 
 def _name(request: Request, variant: Variant) -> str | None:

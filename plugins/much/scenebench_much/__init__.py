@@ -92,4 +92,9 @@ def scenebench_methods() -> Iterable[Method]:
     }
     much = {"decoder": "mutual-lstm", "selector": "scene-nms", "region_classifier": "decoder-state"}
     encoded = {"decoder": "joint-lstm", "selector": "nms", "region_classifier": "lstm-text"}
-    return [Method("much", shared | much), Method("encoded-captions", shared | encoded)]
+    return [
+        Method("much", shared | much),
+        Method("encoded-captions", shared | encoded),
+        # The control for fusion: the same networks, without the captions.
+        Method("fused-cnns", {"scene_classifier": "fusion", "train": {"epochs": 0}}),
+    ]

@@ -53,7 +53,7 @@ words:
 search:
   max_words: 10
 train:
-  epochs: 6
+  epochs: 8
   batch_size: 8
   optimizer: adamw
   learning_rate: 3e-3
