@@ -2,6 +2,7 @@ import gzip
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from scenebench.errors import InputError
@@ -48,12 +49,22 @@ def test_a_build_that_fails_leaves_no_index(paraphrases):
     assert list(paraphrases.parent.glob("*.index")) == []
 
 
-@pytest.mark.parametrize("kept", [0, 10, -1])
+@pytest.mark.parametrize("kept", [0, 10, -64])
 def test_a_truncated_index_is_built_again(paraphrases, kept):
     expected = load().paraphrases.tolist()
     [index] = paraphrases.parent.glob("*.index")
     index.write_bytes(index.read_bytes()[:kept])
     assert load().paraphrases.tolist() == expected
+
+
+def test_an_index_with_a_wrong_bit_is_built_again(paraphrases):
+    load()
+    [index] = paraphrases.parent.glob("*.index")
+    whole = index.read_bytes()
+    for at in np.linspace(0, len(whole) - 1, 12, dtype=int):
+        index.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        load()
+        assert index.read_bytes() == whole
 
 
 def test_missing_tables_name_the_package_to_install(monkeypatch):

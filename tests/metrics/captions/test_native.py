@@ -42,6 +42,20 @@ def test_a_kernel_is_compiled_once_for_each_type_of_argument(empty_cache):
     assert len(list(empty_cache.iterdir())) == 2
 
 
+@pytest.mark.parametrize(
+    "damage", [lambda code: b"", lambda code: code[:200], lambda code: code[:64] + b"?" + code[65:]]
+)
+def test_damaged_machine_code_is_compiled_again(empty_cache, monkeypatch, damage):
+    monkeypatch.setattr(native, "_load", native._load.__wrapped__)  # past the process's copy
+    vector = Vector(np.array([1, 2], np.int32), 2)
+    _total(vector)
+    [file] = empty_cache.iterdir()
+    damaged = damage(file.read_bytes())
+    file.write_bytes(damaged)
+    assert _total(vector) == 3
+    assert file.read_bytes() != damaged
+
+
 def test_a_kernel_that_needs_numba_to_run_is_refused(empty_cache):
     with pytest.raises(TypeError, match="allocates or raises"):
         _checked(1)

@@ -70,11 +70,14 @@ def _load(function: Callable[..., int], layout: Hashable) -> tuple[Callable[[Any
     name = function.__name__
     key = hashlib.sha256(f"{_fingerprint()} {function.__module__} {layout}".encode()).hexdigest()
     path = cache_folder("kernels") / f"{name}-{key[:16]}.o"
-    if not path.exists():
+    stored = path.read_bytes() if path.exists() else b""
+    code, digest = stored[:-32], stored[-32:]
+    if hashlib.sha256(code).digest() != digest:  # LLVM would crash on damaged code, or run it
+        code = _compile(function, layout)
         with replacing(path) as partial:
-            partial.write_bytes(_compile(function, layout))
+            partial.write_bytes(code + hashlib.sha256(code).digest())
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(path.read_bytes()))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return _ENTRY(engine.get_function_address(name)), engine
 

@@ -5,9 +5,11 @@ import importlib.util
 import json
 import logging
 import mmap
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from io import BufferedIOBase
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +21,10 @@ from scenebench.paths import cache_folder, replacing
 from ..rows import Ints, Longs, Rows
 from ..trie import Trie
 
-_FORMAT = 1  # raise it when `indexing` or the hash function of `trie` changes
+_FORMAT = 2  # raise it when `indexing` or the hash function of `trie` changes
 _ALIGNMENT = 64
-_UNUSABLE = (FileNotFoundError, ValueError)  # an index not yet built, or cut short
+_CHECKSUM_BYTES = 8  # at the start of the file, of all that follows
+_UNUSABLE = (FileNotFoundError, ValueError)  # an index not yet built, or damaged
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,17 +86,37 @@ def _build(path: Path, jar: Path, paraphrases: Path) -> Tables:
         logging.getLogger(__name__).warning("Indexing METEOR's tables, once, in %s", path.parent)
         header, arrays = index_tables(jar, paraphrases)
         header["arrays"] = [(name, array.dtype.str, len(array)) for name, array in arrays.items()]
-        with replacing(path) as partial, partial.open("wb") as file:
-            file.write(json.dumps(header).encode() + b"\n")
+        with replacing(path) as partial, partial.open("w+b") as file:
+            file.write(bytes(_CHECKSUM_BYTES) + json.dumps(header).encode() + b"\n")
             for array in arrays.values():
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 file.write(array.data)
+            file.write(bytes(-file.tell() % _ALIGNMENT))
+            checksum = _checksum(file)
+            file.seek(0)
+            file.write(checksum)
     return _read(path)
+
+
+def _checksum(file: BufferedIOBase) -> bytes:
+    """A CRC of the blocks' sums, as one of every byte takes three times as long.
+
+    Reading in blocks, and not through the map, keeps the file out of this process's memory.
+    """
+    file.seek(_CHECKSUM_BYTES)
+    block, crc = np.empty(1 << 15, np.uint64), 0
+    while size := file.readinto(block.data):
+        crc = zlib.crc32(block[: size // block.itemsize].sum().tobytes(), crc)
+    return crc.to_bytes(_CHECKSUM_BYTES)
 
 
 def _read(path: Path) -> Tables:
     arrays = {}
     with path.open("rb") as file:
+        checksum = _checksum(file)
+        file.seek(0)
+        if file.read(_CHECKSUM_BYTES) != checksum:  # the kernels check no bounds
+            raise ValueError(f"{path} is damaged")
         header, offset = json.loads(file.readline()), file.tell()
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     for name, dtype, length in header["arrays"]:
