@@ -122,6 +122,10 @@ def test_a_utf8_mark_a_zip_and_extra_fields_change_nothing(path):
         ({"caption": ...}, '"caption" is missing'),
         ({"caption": "word " * 1001}, "limit of 1,000 words"),
         ({"caption": "!" * 4000}, "3,000 words and marks"),
+        ({"caption": "a" * 20_001}, "20,000 characters"),
+        ({"caption": "abcdefghijklmnopqr," * 1040}, "20,000 characters"),
+        ({"caption": "(" * 2900 + "a" * 5000}, "20,000 characters"),  # PTB spells brackets out
+        ({"caption": "cannot)) " * 990}, "3,000 words and marks"),
         ({"sem_prob": [-2.0, 3.0]}, "not logits"),
         ({"sem_prob": [1.0]}, "1 class probabilities"),
     ],
@@ -137,6 +141,7 @@ def test_a_bad_prediction_is_named_by_scene_and_index(path, changes, message):
     ("content", "message"),
     [
         (TEXT[:-9].encode(), "line 1, column .*cut short"),
+        (json.dumps({"r": [REGION], "s": [REGION] * 3}).encode()[:-9], "scene 's', index 2"),
         (b"", "not valid JSON"),
         (TEXT.encode("utf-16"), "not UTF-8"),
         (b'{"s": [], "t": [], "s": []}', "'s' appears twice.*index 0 and 2"),

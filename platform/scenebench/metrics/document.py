@@ -1,6 +1,7 @@
 """The JSON in a predictions file or in its zip archive."""
 
 import json
+import re
 import zipfile
 import zlib
 from collections import Counter
@@ -13,6 +14,9 @@ MAX_BYTES = 1 << 30
 # Indented predictions shrink about tenfold. A small file may shrink as much as it likes.
 MAX_INFLATION = 100
 _SMALL = 1 << 24
+
+_SCENE_START = re.compile(r'"([^"\\]*)"\s*:\s*(?:\{\s*"regions"\s*:\s*)?\[\s*\{')
+_NEXT_PREDICTION = re.compile(r"\}\s*,\s*\{")
 
 
 def load_document(path: Path) -> Any:
@@ -37,13 +41,21 @@ def load_document(path: Path) -> Any:
         ) from None
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
-            "If the file was cut short, write or copy it again."
+            f"{path}, line {error.lineno}, column {error.colno}{_near(error)}: not valid JSON "
+            f"({error.msg}). If the file was cut short, write or copy it again."
         ) from None
     except (RecursionError, ValueError):
         raise InputError(
             f"{path}: nested too deeply, or a number is too long. Name a predictions file."
         ) from None
+
+
+def _near(error: json.JSONDecodeError) -> str:
+    """The last prediction that began before the error. Most files are one long line."""
+    if not (scenes := list(_SCENE_START.finditer(error.doc, 0, error.pos))):
+        return ""
+    index = len(_NEXT_PREDICTION.findall(error.doc, scenes[-1].end(), error.pos))
+    return f", near scene {scenes[-1][1]!r}, index {index}"
 
 
 def _content(path: Path) -> bytes:

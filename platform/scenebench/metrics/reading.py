@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from scenebench.errors import InputError
 from scenebench.records import Predictions
 
-from .captions.checks import MAX_CHARACTERS, MAX_TOKENS, MAX_WORDS
+from .captions import tokenize
+from .captions.checks import MAX_CHARACTERS, MAX_TOKENS, MAX_WORDS, caption_list
 from .document import load_document
+from .wording import as_tokens, marked
 
 MAX_PREDICTIONS = 10_000  # a scene
 _LARGEST = 1e9  # a box's volume has to fit float32
@@ -24,7 +26,6 @@ Region = Mapping[str, Any]
 
 _START = re.compile(r"\s*sos(?:\s|\Z)", re.IGNORECASE)
 _END = re.compile(r"(?:\A|\s)eos\s*\Z", re.IGNORECASE)
-_TOKEN = re.compile(r"\w+|\S")
 
 
 def read_predictions(path: Path) -> dict[str, Predictions]:
@@ -165,18 +166,23 @@ def _caption(place: str, region: Region) -> str | None:
     caption = unmarked(caption.encode(errors="replace").decode())
     if _is_too_long(caption):
         raise InputError(
-            f"{place}: the caption is over the limit of {MAX_WORDS:,} words, {MAX_TOKENS:,} words "
-            f"and marks, or {MAX_CHARACTERS:,} characters. Shorten it."
+            f"{place}: the caption is over the limit of {MAX_WORDS:,} words, or once tokenised of "
+            f"{MAX_TOKENS:,} words and marks or {MAX_CHARACTERS:,} characters. Shorten it."
         )
     return caption
 
 
 def _is_too_long(caption: str) -> bool:
-    return len(caption) > MAX_WORDS and (
-        len(caption) > MAX_CHARACTERS
-        or len(caption.split()) > MAX_WORDS
-        or len(_TOKEN.findall(f"sos {caption} eos")) > MAX_TOKENS
-    )
+    """In any form that is scored. The scorers would refuse it too, but cannot name its place."""
+    if len(caption) <= MAX_WORDS:
+        return False
+    try:
+        caption_list([caption], "caption", MAX_WORDS)
+        forms = [marked(as_tokens(caption, punctuated=True)), *tokenize([marked(caption)])]
+        caption_list(forms, "caption", MAX_TOKENS)
+    except InputError:
+        return True
+    return False
 
 
 def _diagnostics(place: str, regions: list[Region]) -> dict[str, Floats]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from .characters import shape
-from .checks import MAX_WORDS, caption_list
+from .checks import MAX_TOKENS, caption_list
 from .ptb_rules import ABBREVIATIONS, SPLIT_WORDS, rules_for
 
 # pycocoevalcap means to drop brackets too, but names them in upper case, so they stay.
@@ -28,7 +28,7 @@ def tokenize(captions: Sequence[str]) -> list[str]:
     As in the original, a few rules look into the next caption: "plan B." keeps its dot unless
     a word such as "The" comes next. Exact agreement needs the same captions in the same order.
     """
-    captions = caption_list(captions, "captions", MAX_WORDS)
+    captions = caption_list(captions, "captions", MAX_TOKENS)
     captions = [c if c.isprintable() else _LINE_ENDS.sub(" ", c) for c in captions]
     text = "\n".join(captions)
     starts = [0, *accumulate(len(caption) + 1 for caption in captions)]
