@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
 from dataclasses import fields, replace
 
 import numpy as np
@@ -100,6 +101,7 @@ def test_all_protocols_are_stored_and_the_chosen_one_is_printed(platform, root, 
     line = json.loads(out)
     assert (status, line["status"], line["task"]) == (0, "finished", "scan-captioning")
     assert {metric["protocol"] for metric in line["metrics"]} == {"strict"}
+    assert (line["breakdown"]["protocol"], line["breakdown"]["total"]["objects"]) == ("strict", 12)
     assert "mAP is left out" in line["notes"][0]["note"]
     with open_store() as store:
         run = store.find("x")
@@ -135,6 +137,11 @@ def test_an_odd_caption_leaves_the_others_on_their_objects(score, odd):
     others = np.arange(12) % 4 != 1
     np.testing.assert_array_equal(scores[:, others], clean[:, others])
     assert (scores[:, ~others, 3] > 0).all()  # found, and credited for its markers at least
+
+
+def test_a_caption_at_the_limit_is_scored(score):
+    scores = item_scores(score(document(["chair " * 1000, *TEXTS[1:]])))
+    assert (scores[:, ::4, 3] > 0).all()
 
 
 def test_ids_may_be_numbers(score, tmp_path):
@@ -182,6 +189,27 @@ def test_nms_drops_duplicates_and_the_captions_of_doubtful_boxes(score):
         regions.append({"box": [0, 0, 0, 1, 1, 1], "score": 0.6, "caption": "a duplicate"})
     expected = score(document(WORSE[:3])).scores
     assert score(raw, nms=True).scores == expected != score(raw).scores
+
+
+def test_a_file_that_nms_empties_is_not_taken_for_annotated_boxes(score):
+    doubtful = {FIRST: [document()[FIRST][0] | {"score": 0.01}]}
+    assert score(doubtful, nms=True).setting == "detected"
+
+
+def test_predictions_are_exported_as_a_zip_if_so_named(platform, root, score, tmp_path):
+    run, target = score(document(WORSE)), tmp_path / "out.zip"
+    platform("export", run.id, "--predictions", target)
+    assert zipfile.is_zipfile(target)
+    assert scenebench.score("scanrefer", target, root=root).scores == run.scores
+
+
+def test_exported_predictions_replace_no_pipe_and_no_link(platform, score, tmp_path):
+    run, pipe, link = score(document()), tmp_path / "pipe", tmp_path / "link.json"
+    os.mkfifo(pipe)
+    link.symlink_to(tmp_path / "real.json")
+    assert [platform("export", run.id, "--predictions", to)[0] for to in (pipe, link)] == [2, 0]
+    assert pipe.is_fifo()
+    assert list(json.loads((tmp_path / "real.json").read_text())) == list(ROOMS)
 
 
 def test_exported_predictions_score_as_the_run_did(platform, root, tmp_path):
@@ -268,6 +296,12 @@ def test_runs_that_cannot_be_ranked_together_get_a_table_each(platform, score):
     score(document())
     score(document(spans=SPANS))
     assert platform("export", "--format", "latex")[1].count(r"\toprule") == 2
+
+
+def test_tables_of_different_annotations_say_which_they_are(platform, score, tmp_path):
+    runs = score({}), score({}, root=write_rooms(tmp_path / "other", {FIRST: ROOMS[FIRST]}))
+    tables = platform("export")[1]
+    assert all(f"annotations {run.evaluation_fingerprint}" in tables for run in runs)
 
 
 @pytest.mark.parametrize("option", ["--metrics", "--format", "--protocol", "--predictions"])

@@ -71,12 +71,15 @@ def score(
         ]
     if as_json:
         notes = [{"protocol": r.protocol, "note": note} for r in results for note in r.notes]
-        print_json(run_json(run) | {"notes": notes})
+        print_json(run_json(run) | {"notes": notes, "breakdown": breakdown_json(results[0])})
         return
     print_run(run)
-    print_breakdown(results[0], classes=3)
+    # `show` has every class under the default protocol alone.
+    print_breakdown(results[0], classes=None if protocol else 3)
     print_notes(results)
-    warn(f"\nEvery class: platform show {run.id}\nRanked with the others: platform leaderboard")
+    warn(
+        f"\nMore on this run: platform show {run.id}\nRanked with the others: platform leaderboard"
+    )
 
 
 def breakdown_json(result: ProtocolResult) -> dict[str, Any] | None:

@@ -1,6 +1,7 @@
 """Writing predictions: whole in the plain format, or as the Scan2Cap benchmark takes them."""
 
 import json
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -71,5 +72,10 @@ def _submitted(scene: Predictions) -> object:
 
 
 def _save(path: Path, scenes: object) -> None:
+    text = json.dumps(scenes, separators=(",", ":")) + "\n"
     with replacing(path) as partial:
-        partial.write_text(json.dumps(scenes, separators=(",", ":")) + "\n", encoding="utf-8")
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.writestr("predictions.json", text)
+        else:
+            partial.write_text(text, encoding="utf-8")

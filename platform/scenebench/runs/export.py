@@ -78,14 +78,15 @@ def export_predictions(reference: str, target: str | Path) -> Path:
     if not saved.is_file():
         raise InputError(f"{saved}: no such file. Export on the machine that holds this run.")
     path = Path(os.path.expanduser(target))  # noqa: PTH111 (it never raises)
-    if path.is_dir() or path.resolve() == saved.resolve():
-        raise InputError(f"{path} is a folder or the run's own record. Name another file.")
+    # The file is renamed into place, which would replace a device, a pipe or a link.
+    if (path.exists() and not path.is_file()) or path.resolve() == saved.resolve():
+        raise InputError(f"{path} is no regular file, or is the run's own record. Name another.")
     scenes = read_predictions(saved)
     captions = [caption for scene in scenes.values() for caption in scene.captions]
     if captions and all(caption is None for caption in captions):
         raise InputError(f"{reference!r} has no captions to submit. Its boxes are in {saved}.")
     try:
-        write_submission(path, scenes)
+        write_submission(path.resolve(), scenes)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Name a file that you can write.") from None
     return path

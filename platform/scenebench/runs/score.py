@@ -59,7 +59,7 @@ def score(
     if nms:
         scenes = {scene_id: _survivors(scene) for scene_id, scene in scenes.items()}
         notes.append("The file was filtered by NMS and objectness before it was scored.")
-    if setting is None and given and _are_annotated(scenes, truth):
+    if setting is None and _are_annotated(scenes, truth):
         setting = "annotated-boxes"
         notes.append(
             "Every box is an annotated one, so the run is ranked in the annotated-boxes setting. "
@@ -147,7 +147,7 @@ def _survivors(scene: Predictions) -> Predictions:
 
 def _are_annotated(scenes: Mapping[str, Predictions], truth: Mapping[str, Annotations]) -> bool:
     """Such a run must not be ranked with those that had to find their boxes."""
-    return all(
+    return any(len(scene.boxes) for scene in scenes.values()) and all(
         (pairwise_iou(scene.boxes, truth[scene_id].boxes) > 0.99).any(axis=1).all()
         for scene_id, scene in scenes.items()
     )

@@ -130,18 +130,21 @@ def _tables(
     for row in rows:
         run = row.run
         cohorts[run.task, run.evaluation_fingerprint, run.setting, row.protocol].append(row)
+    mixed = len({row.run.evaluation_fingerprint for row in rows}) > 1
     for members in cohorts.values():
         columns = [name for name in metrics if any(name in row.cells for row in members)]
         body = [
             [_label(row), str(row.seeds), *(_figure(row.cells.get(name)) for name in columns)]
             for row in members
         ]
-        yield _caption(members), ["Method", "Seeds", *columns], body
+        yield _caption(members, fingerprint=mixed), ["Method", "Seeds", *columns], body
 
 
-def _caption(rows: Sequence[Row]) -> str:
+def _caption(rows: Sequence[Row], *, fingerprint: bool) -> str:
     run, seeds = rows[0].run, sorted({row.seeds for row in rows})
     marks = [mark for mark in run.marks if all(mark in row.run.marks for row in rows)]
+    if fingerprint:  # two subsets of a split share its name
+        marks.append(f"annotations {run.evaluation_fingerprint}")
     count = "1 seed" if seeds == [1] else f"{' or '.join(map(str, seeds))} seeds"
     parts = [
         f"Scores times 100 on {run.dataset} {run.split}",
