@@ -2,6 +2,7 @@ import pytest
 
 from scenebench.data.catalog import BUILT_IN
 from scenebench.metrics.wording import as_tokens
+from tests.metrics.scenes import NEAR, SPANS, annotated, predicted, scored, values
 
 
 @pytest.mark.parametrize(
@@ -46,3 +47,11 @@ def test_real_descriptions_are_split_as_scanrefer_splits_them(real_data):
         for d in scene.descriptions
     ]
     assert sum(same) / len(same) > 0.98
+
+
+def test_an_accent_matches_whether_it_is_composed_or_not():
+    texts = ["a caf\u00e9 table", "a cafe\u0301 chair"]
+    captions = ["a cafe\u0301 table", "a caf\u00e9 chair"]
+    truth = {"s": annotated(SPANS, dict(enumerate(texts)))}
+    for result in scored(truth, {"s": predicted(NEAR[:2], captions)}).values():
+        assert values(result)["rouge@0.5"] == pytest.approx(100)

@@ -1,6 +1,7 @@
 """References and candidates in the words that each protocol scores."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import islice
 
@@ -18,8 +19,8 @@ _SENTENCE_START = re.compile(r"(?:^|(?<=[.!?] ))[a-z]")
 
 
 def marked(caption: str) -> str:
-    """The two markers count as words in every protocol."""
-    return f"sos {caption} eos" if caption else "sos eos"
+    """The two markers count as words in every protocol, and an accent has one spelling."""
+    return unicodedata.normalize("NFC", f"sos {caption} eos") if caption else "sos eos"
 
 
 def reference_texts(corpus: Corpus, objects: Sequence[Sequence[Description]]) -> list[list[str]]:
