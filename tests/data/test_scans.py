@@ -137,7 +137,7 @@ def test_real_scans_put_their_points_in_their_boxes(real_data):
     scenes = data.annotations("val")
     reports = []
     data.prepare(scenes, reports.append)
-    assert reports == [Progress("importing", 1, 2), Progress("importing", 2, 2)]
+    assert reports == [Progress("preparing scans", 1, 2), Progress("preparing scans", 2, 2)]
     for scan, scene in scenes.items():
         sample = data.sample(scan, scene, np.random.default_rng(0), augment=True)
         on_objects = sample.point_regions >= 0

@@ -77,7 +77,7 @@ class LiteralDecoder(Decoder):
         self.decoder = decoder
 
     def forward(self, batch, context, search):
-        d, x, items = self.decoder, context.features, context.items
+        d, x, items = self.decoder, context.features, self.decoder.normalize(context.items)
         h_1 = h_2 = x.new_zeros(len(x), d.width)
         word = torch.full((len(x),), Vocabulary.SOS, device=x.device)
         ended = torch.zeros_like(word, dtype=torch.bool)

@@ -143,9 +143,11 @@ def test_eqs_7_to_9_attend_among_the_paths_that_end_at_a_target(quintuplets):
             assert_close(context.items[i, place], sum(terms))  # Eq. 9
 
 
-def small_decoder():
+def small_decoder(normalize_items=False):
     torch.manual_seed(1)
-    options = DecoderOptions(width=8, input_width=7, attention_width=4)
+    options = DecoderOptions(
+        width=8, input_width=7, attention_width=4, normalize_items=normalize_items
+    )
     decoder = AttentionDecoder(options, SETUP).double().eval()
     with torch.no_grad():
         for weight in decoder.parameters():
@@ -204,8 +206,15 @@ def test_eqs_10_to_12_give_the_probabilities_of_decoded_words(mode):
         assert_close(captions.log_probabilities[t, : len(words)], expected.float())
 
 
+def test_by_default_the_scale_of_the_items_cannot_saturate_the_decoder():
+    decoder, context = small_decoder(DecoderOptions().normalize_items), padded_context()
+    grown = Context(context.features, context.items * 100, context.mask)
+    small, large = (decoder(None, each, Search(max_words=4)) for each in (context, grown))
+    assert_close(small.log_probabilities, large.log_probabilities, atol=1e-2, rtol=0)
+
+
 def test_the_literal_equations_give_the_same_items_and_captions():
-    room, decoder, search = Room(layers=2), small_decoder(), Search(max_words=8)
+    room, decoder, search = Room(layers=2), small_decoder(True), Search(max_words=8)
     otag = Otag(OtagOptions(width=WIDTH), SETUP).double()
     ours = encode([room.slgc, otag], room.batch, room.regions)
     literal = encode([LiteralSlgc(room.slgc), LiteralOtag(otag)], room.batch, room.regions)

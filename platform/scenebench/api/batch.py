@@ -26,6 +26,7 @@ class Truth:
     sentences: Sentences | None = None
     point_regions: Tensor | None = None  # (B, N) the region of each point, or -1
     scene_classes: Tensor | None = None  # (B,) or -1 where a scene has none
+    subclasses: Tensor | None = None  # (B, G) finer labels; they come and go with `classes`
 
 
 @dataclass(frozen=True, eq=False)

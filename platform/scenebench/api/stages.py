@@ -24,6 +24,7 @@ class Setup:
     modality: Modality
     vocabulary: Vocabulary
     classes: tuple[str, ...] = ()  # of regions
+    subclasses: int = 0  # how many values `Truth.subclasses` takes
     scene_classes: tuple[str, ...] = ()
     point_features: int | None = None  # F of `Batch.point_features`; None without points
     region_width: int = 0  # of `Regions.features` and `Context.features`

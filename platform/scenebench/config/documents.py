@@ -43,7 +43,7 @@ def parse(text: str, source: str) -> Any:
         if node is None:
             return None
         _check(node, source)
-        return loader.construct_document(node)  # type: ignore[no-untyped-call]
+        return loader.construct_document(node)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: not valid YAML: {error.problem}.") from error

@@ -82,7 +82,7 @@ def reopen(stored: Mapping[str, Any], overrides: Sequence[str] = ()) -> RunSpec:
 
 def _build(base: str, settings: dict[str, Setting], typed: Layer) -> RunSpec:
     registry = load_registry()
-    stages = []
+    stages: list[Choice] = []
     for kind, names in _chosen(settings).items():
         for name in names:
             if name in (*SECTIONS, *PLAIN_KEYS, "dataset", *(stage.name for stage in stages)):

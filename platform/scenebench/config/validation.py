@@ -19,9 +19,8 @@ Options = TypeVar("Options")
 
 def convert(key: str, setting: Setting, hint: Any) -> Any:
     # In a tuple, since pydantic takes no config for a type that is a dataclass.
-    adapter: TypeAdapter[Any] = TypeAdapter(
-        GenericAlias(tuple, (hint,)), config=ConfigDict(allow_inf_nan=False)
-    )
+    wrapped: Any = GenericAlias(tuple, (hint,))
+    adapter: TypeAdapter[Any] = TypeAdapter(wrapped, config=ConfigDict(allow_inf_nan=False))
     place = f"{setting.layer.source}: {key} cannot be {reprlib.repr(setting.value)}"
     try:
         (value,) = adapter.validate_python((setting.value,))

@@ -27,6 +27,7 @@ class Dataset(ABC):
     task: Task
     modality: Modality
     classes: tuple[str, ...] = ()  # of regions
+    subclasses: int = 0  # how many values `Annotations.subclasses` takes
     scene_classes: tuple[str, ...] = ()
     point_features: int | None = None  # width of `Sample.point_features`; None without points
     point_channels: tuple[str, ...] = ()  # what those features are: weights fit no others

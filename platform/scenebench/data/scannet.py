@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scenebench.errors import InputError
 
 from .files import map_array, reading
-from .labels import CLASS_OF_NYU40, LABEL_TABLE, read_label_table
+from .labels import LABEL_TABLE, read_label_table
 from .raw import ScanFiles, import_scan
 
 MAX_OBJECT_ID = 1_000_000
@@ -89,7 +89,7 @@ class ScanFolder:
 
 
 def read_boxes(path: Path) -> tuple[NDArray[np.float64], NDArray[np.int64], tuple[str, ...]]:
-    """The corners, classes and object ids in an `_aligned_bbox.npy`."""
+    """The corners, NYU40 ids and object ids in an `_aligned_bbox.npy`."""
     rows = np.array(map_array(path), dtype=np.float64)
     if rows.shape[1:] != (8,):
         raise InputError(
@@ -114,6 +114,6 @@ def read_boxes(path: Path) -> tuple[NDArray[np.float64], NDArray[np.int64], tupl
     refuse(repeated, "a duplicate of an earlier row's object id")
     return (
         np.hstack([centres - sizes / 2, centres + sizes / 2]),
-        CLASS_OF_NYU40[nyu40.astype(np.int64)],
+        nyu40.astype(np.int64),
         tuple(map(str, ids.astype(np.int64).tolist())),
     )

@@ -50,6 +50,7 @@ class ScanDataset(Dataset):
     task = "scan-captioning"
     modality = "scan"
     classes = CLASSES
+    subclasses = len(CLASS_OF_NYU40)
     official: ClassVar[Mapping[str, tuple[int, int]]]  # each split's scans and descriptions
 
     def __init__(self, options: ScanOptions) -> None:
@@ -69,7 +70,8 @@ class ScanDataset(Dataset):
     def folder(self) -> ScanFolder:
         if self.options.root is None:
             raise InputError(
-                "dataset.root is not set. Name the data set's folder with --set dataset.root=DIR."
+                "The data set's folder is not named. Give --set dataset.root=DIR, or --root DIR "
+                "to `platform score`."
             )
         return ScanFolder(self.options.root)
 
@@ -91,7 +93,7 @@ class ScanDataset(Dataset):
 
         scenes = {}
         for scan, entries in by_scan.items():
-            boxes, classes, ids = read_boxes(paths[scan])
+            boxes, nyu40, ids = read_boxes(paths[scan])
             rows = {object_id: row for row, object_id in enumerate(ids)}
             if lost := next((e for e in entries if e.object_id not in rows), None):
                 raise InputError(
@@ -99,7 +101,9 @@ class ScanDataset(Dataset):
                     "Use descriptions and scans of one release, or remove the description."
                 )
             described = (Description(rows[e.object_id], e.name, e.text, e.tokens) for e in entries)
-            scenes[scan] = Annotations(boxes, classes, ids, tuple(described))
+            scenes[scan] = Annotations(
+                boxes, CLASS_OF_NYU40[nyu40], ids, tuple(described), subclasses=nyu40
+            )
         return scenes
 
     def prepare(self, scenes: Mapping[str, Annotations], report: Report = silent) -> str:
@@ -108,7 +112,7 @@ class ScanDataset(Dataset):
             prepared = _in_parallel(lambda scan: self._prepare(scan, scenes[scan]), list(scenes))
             for scan, (_, survey) in zip(scenes, prepared, strict=True):
                 digests[scan] = survey.digest
-                report(Progress("checking scans", len(digests), len(scenes)))
+                report(Progress("preparing scans", len(digests), len(scenes)))
         return cache_key(sorted(digests.items()))
 
     def _prepare(self, scan: str, annotations: Annotations) -> tuple[ScanFiles, Survey]:

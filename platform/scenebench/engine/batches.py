@@ -18,13 +18,16 @@ def collate(samples: Sequence[Sample], vocabulary: Vocabulary) -> Batch:
     scenes = [sample.annotations for sample in samples]
     count = max(1, *(len(scene.boxes) for scene in scenes))
     boxes = np.zeros((len(scenes), count, scenes[0].boxes.shape[1]), np.float32)
-    classes = np.zeros((len(scenes), count), np.int64)
+    classes, subclasses = np.zeros((2, len(scenes), count), np.int64)
     for i, scene in enumerate(scenes):
         boxes[i, : len(scene.boxes)], classes[i, : len(scene.boxes)] = scene.boxes, scene.classes
+        if scene.subclasses is not None:
+            subclasses[i, : len(scene.boxes)] = scene.subclasses
     truth = Truth(
         boxes=torch.from_numpy(boxes),
         mask=torch.arange(count) < torch.tensor([len(scene.boxes) for scene in scenes])[:, None],
         classes=torch.from_numpy(classes),
+        subclasses=None if scenes[0].subclasses is None else torch.from_numpy(subclasses),
         sentences=_sentences(samples, vocabulary),
         point_regions=_stack([sample.point_regions for sample in samples]),
         scene_classes=torch.tensor(
@@ -77,6 +80,7 @@ def conceal(batch: Batch, needs: Collection[str]) -> Batch:
         boxes=batch.truth.boxes,
         mask=batch.truth.mask,
         classes=batch.truth.classes if "classes" in needs else None,
+        subclasses=batch.truth.subclasses if "classes" in needs else None,
         sentences=batch.truth.sentences if "captions" in needs else None,
     )
     return replace(batch, truth=truth)

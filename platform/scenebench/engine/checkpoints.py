@@ -80,8 +80,9 @@ def latest_checkpoint(folder: Path) -> Checkpoint:
                 weights[name][key] = file.get_tensor(full_key)
     except (SafetensorError, OSError, KeyError, TypeError) as error:
         raise InputError(f"{paths[-1]} is damaged ({error}). Train the run again.") from error
-    glove = {} if header["glove"] else None
-    vocabulary = Vocabulary(tuple(header["words"]), header["word_width"], glove)
+    vocabulary = Vocabulary(
+        tuple(header["words"]), header["word_width"], {} if header["glove"] else None
+    )
     return Checkpoint(weights, vocabulary, tuple(header["point_channels"]))
 
 

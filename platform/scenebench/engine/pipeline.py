@@ -189,5 +189,6 @@ def build_pipeline(
         stage = stages[name] = build(options, setup)
         for kind, widths in WIDTHS.items():
             if isinstance(stage, kind):
-                setup = replace(setup, **dict.fromkeys(widths, stage.width))
+                changes: dict[str, Any] = dict.fromkeys(widths, stage.width)
+                setup = replace(setup, **changes)
     return Pipeline(stages, setup.vocabulary, search)

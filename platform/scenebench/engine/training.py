@@ -36,7 +36,9 @@ def train(
     weights = [weight for weight in pipeline.parameters() if weight.requires_grad]
     if not weights:
         return
-    steps = TrainingSteps(scenes, pipeline.vocabulary, options, seed, cached and cached.views)
+    steps = TrainingSteps(
+        scenes, pipeline.vocabulary, options, seed, cached.views if cached else None
+    )
     optimizer = torch.optim.Adam(
         weights,
         weight_decay=options.weight_decay,
@@ -56,7 +58,9 @@ def train(
             for stage in pipeline.stages.values():
                 stage.advance((done - 1) / total)
             optimizer.param_groups[0]["lr"] = options.rate(done - 1, total)
-            regions = cached and to_device(cached.regions(step.batch.ids, step.view), device)
+            regions = (
+                to_device(cached.regions(step.batch.ids, step.view), device) if cached else None
+            )
             with torch.autocast(device.type, torch.bfloat16, enabled=halved):
                 losses = pipeline.losses(step.batch, regions)
             loss = sum(losses.values(), start=torch.zeros((), device=device))

@@ -28,6 +28,7 @@ class Annotations:
     region_ids: tuple[str, ...]  # (G,) the data set's own ids
     descriptions: tuple[Description, ...]  # in file order
     scene_class: int | None = None
+    subclasses: NDArray[np.int64] | None = None  # (G,) finer labels, such as NYU40 ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,8 @@ def fingerprint(scenes: Mapping[str, Annotations]) -> str:
     for scene_id, scene in sorted(scenes.items()):
         # To the millimetre, so that an import of raw scans equals the published boxes.
         boxes = np.rint(scene.boxes * 1000).astype(np.int64).tolist()
-        regions = sorted(zip(scene.region_ids, scene.classes.tolist(), boxes, strict=True))
+        labels = scene.classes if scene.subclasses is None else scene.subclasses
+        regions = sorted(zip(scene.region_ids, labels.tolist(), boxes, strict=True))
         captions = sorted(
             (scene.region_ids[d.region], d.text, d.tokens) for d in scene.descriptions
         )

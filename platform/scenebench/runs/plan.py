@@ -51,7 +51,7 @@ def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = 
     dataset = open_dataset(spec)
     training = load_training(dataset, spec.dataset.options.split, report)
     scored = _scored(spec, dataset, parent, training, report)
-    checkpoint = parent and _checkpoint(parent, dataset)
+    checkpoint = _checkpoint(parent, dataset) if parent else None
     vocabulary = choose_vocabulary(spec, dataset, training, checkpoint)
     pipeline = assemble(spec, dataset, vocabulary)
     inherited, notes = inheritance(pipeline, checkpoint)

@@ -19,6 +19,7 @@ def assemble(spec: RunSpec, dataset: Dataset, vocabulary: Vocabulary) -> Pipelin
         modality=dataset.modality,
         vocabulary=vocabulary,
         classes=dataset.classes,
+        subclasses=dataset.subclasses,
         scene_classes=dataset.scene_classes,
         point_features=dataset.point_features,
     )

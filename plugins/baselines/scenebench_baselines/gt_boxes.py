@@ -51,10 +51,11 @@ class GtBoxes(Detector):
         if not setup.classes:
             raise InputError("gt-boxes needs object classes, and this data set has none.")
         self.width = width = options.width
+        self.classes = len(setup.classes)
         self.content: ClassEmbedding | BoxPointNet
         if options.features == "layout":
             self.needs = frozenset({"boxes", "classes"})
-            self.content = ClassEmbedding(len(setup.classes), width)
+            self.content = ClassEmbedding(setup.subclasses or len(setup.classes), width)
         elif setup.point_features is None:
             raise InputError(
                 "gt-boxes with `features: points` needs point clouds, and this data set is read "
@@ -79,8 +80,10 @@ class GtBoxes(Detector):
         losses = {}
         if isinstance(self.content, ClassEmbedding):
             assert classes is not None
-            one_hot = self.content.one_hot(classes, mask)
-            features, probabilities = self.output(geometry + self.content(one_hot)), one_hot
+            # The finest label there is: the class "others" holds lamps, towels and pillows alike.
+            labels = classes if batch.truth.subclasses is None else batch.truth.subclasses
+            features = self.output(geometry + self.content(labels, mask))
+            probabilities = one_hot(classes, self.classes, mask)
         else:
             features = self.output(geometry + self.content(batch, boxes))
             logits = self.classifier(features).float()
@@ -102,14 +105,11 @@ class ClassEmbedding(nn.Module):
         nn.init.normal_(self.embedding.weight, std=0.5)
         self.company = nn.Linear(2, width, bias=False)
 
-    def one_hot(self, classes: Tensor, mask: Tensor) -> Tensor:
-        every = torch.arange(self.embedding.in_features, device=classes.device)
-        return ((classes[..., None] == every) & mask[..., None]).float()
-
-    def forward(self, one_hot: Tensor) -> Tensor:
-        count = (one_hot * one_hot.sum(1, keepdim=True)).sum(-1).clamp(min=1)  # itself included
+    def forward(self, labels: Tensor, mask: Tensor) -> Tensor:
+        own = one_hot(labels, self.embedding.in_features, mask)
+        count = (own * own.sum(1, keepdim=True)).sum(-1).clamp(min=1)  # itself included
         company = torch.stack([count.log(), 1 / count], dim=-1)
-        features: Tensor = self.embedding(one_hot) + self.company(company)
+        features: Tensor = self.embedding(own) + self.company(company)
         return features
 
 
@@ -138,6 +138,11 @@ class BoxPointNet(nn.Module):
         rows = torch.cat([offsets, take(batch.point_features, index)], dim=-1)
         features: Tensor = self.norm(self.layers(rows).max(dim=2).values)
         return features * occupied[..., None]
+
+
+def one_hot(labels: Tensor, count: int, mask: Tensor) -> Tensor:
+    every = torch.arange(count, device=labels.device)
+    return ((labels[..., None] == every) & mask[..., None]).float()
 
 
 def pick_points(points: Tensor, boxes: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -36,6 +36,8 @@ class DecoderOptions:
     state_dropout: float = 0.5  # on both states, carried into the recurrence as released
     dropout: float = 0.0  # on words, the target's feature and the classifier's input
     label_smoothing: float = 0.0
+    # Nothing in Eqs. 6-9 bounds the items, and large ones saturate the second GRU for good.
+    normalize_items: bool = True
 
     def __post_init__(self) -> None:
         if min(self.width, self.input_width, self.attention_width) < 1:
@@ -52,6 +54,11 @@ class AttentionDecoder(Decoder):
         self.embed = WordEmbedding(setup.vocabulary)
         self.into_1 = Blocks([setup.vocabulary.width, width, setup.region_width], narrow, bias=True)
         self.gru_1 = nn.GRUCell(narrow, width)
+        self.normalize = (
+            nn.LayerNorm(setup.context_width, elementwise_affine=False)
+            if options.normalize_items
+            else nn.Identity()
+        )
         self.w_10 = nn.Linear(width, keys, bias=False)
         self.w_11 = nn.Linear(setup.context_width, keys, bias=False)
         self.w_gamma = nn.Linear(keys, 1, bias=False)
@@ -68,7 +75,7 @@ class AttentionDecoder(Decoder):
         From torch's defaults a word fades over its five layers. The GRUs then saturate to
         learn those frequencies, and take many epochs to recover.
         """
-        word, h_2, x = self.into_1.weight.split(self.into_1.widths, dim=1)
+        word, h_2, x = torch.split(self.into_1.weight, self.into_1.widths, dim=1)
         v, h_1 = self.into_2.weight.tensor_split([-self.width], dim=1)
         gains = [(word, 2.5), (h_2, 1), (x, 0.5), (v, 0.5), (h_1, 2), (self.classify.weight, 2)]
         for weight, gain in [*gains, (self.gru_1.weight_ih, 1), (self.gru_2.weight_ih, 1)]:
@@ -80,7 +87,8 @@ class AttentionDecoder(Decoder):
         """Both zero states, then what is projected once a target and not once a word."""
         x = self.into_1.part(2, self.drop(context.features))
         h = x.new_zeros(len(x), self.width)
-        return h, h, x, 2 * self.w_11(context.items), context.items, context.mask
+        items = self.normalize(context.items)
+        return h, h, x, 2 * self.w_11(items), items, context.mask
 
     def step(self, word: Tensor, state: State) -> State:
         """Read one projected word a caption."""
@@ -116,7 +124,7 @@ class AttentionDecoder(Decoder):
 
         state = tuple(part.index_select(0, matches.target) for part in self.begin(context))
         outputs = []
-        for word in self.read(previous).split(packed.batch_sizes.tolist()):  # type: ignore[no-untyped-call]
+        for word in torch.split(self.read(previous), packed.batch_sizes.tolist()):
             if len(word) < len(state[0]):
                 state = tuple(part[: len(word)] for part in state)
             state = self.step(word, state)

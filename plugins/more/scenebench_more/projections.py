@@ -1,5 +1,6 @@
 """A projection of a concatenation, as a sum of projections of its parts."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -16,5 +17,5 @@ class Blocks(nn.Linear):
 
     def part(self, index: int, x: Tensor) -> Tensor:
         """Project one part. The first carries the bias."""
-        weight = self.weight.split(self.widths, dim=1)[index]
+        weight = torch.split(self.weight, self.widths, dim=1)[index]
         return functional.linear(x, weight, None if index else self.bias)

@@ -72,7 +72,7 @@ class SpatialEdges(nn.Module):
         v_ji = as_target[:, :, None] + take(as_source, links.sources)
         alpha = self.w_alpha(torch.tanh(v_ji + self.w_c(links.offsets))).softmax(dim=-1)
         # Eqs. 3-5: W_e[r_v; r_h], where r_v = indicators . B_v and r_h = alpha . B_h
-        b_v, b_h = bank.split([len(VERTICAL), len(HORIZONTAL)])
+        b_v, b_h = bank.tensor_split([len(VERTICAL)])
         words = torch.cat([self.w_e.part(0, b_v), self.w_e.part(1, b_h)])
         return torch.cat([links.vertical, alpha], dim=-1), words
 
