@@ -126,6 +126,23 @@ def test_show_gives_scores_notes_provenance_and_config(platform, store):
     }
 
 
+def test_show_can_keep_to_one_protocol(platform, store):
+    finished(store, name="mine")
+    out = platform("show", "mine", "--protocol", "strict")[1]
+    assert ("20.0 [18.0, 23.0]" in out, "vote2cap" in out) == (True, False)
+    line = json.loads(platform("show", "mine", "--protocol", "strict", "--json")[1])
+    assert {item["protocol"] for item in line["metrics"] + line["notes"]} == {"strict"}
+    status, _, err = platform("show", "mine", "--protocol", "strikt")
+    assert (status, "no protocol 'strikt'" in err) == (2, True)
+
+
+def test_a_cache_that_cannot_be_written_is_one_line(platform, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SCENEBENCH_CACHE", str(tmp_path / "file"))
+    status, _, err = platform("submit", "more", "demo")
+    assert (status, err.count("\n"), str(tmp_path / "file") in err) == (2, 1, True)
+
+
 def test_a_log_cannot_drive_the_terminal(platform, store):
     (run,) = seed_group(store, [None])
     run.folder.mkdir(parents=True)

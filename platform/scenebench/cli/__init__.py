@@ -17,3 +17,8 @@ def main() -> None:
     except (InputError, RunError) as error:
         warn(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:  # a run turns its own into a `RunError`, so none was under way
+        if error.filename is None:
+            raise
+        warn(f"Error: {error.filename}: {error.strerror}. Check the path and its permissions.")
+        sys.exit(2)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,10 +13,11 @@ from scenebench.errors import InputError
 
 from .options import AsJson, RunReference
 from .printing import format_score, format_spread, print_group, print_notes, print_run, run_json
-from .scoring import breakdown_json, print_breakdown
+from .scoring import ProtocolName, breakdown_json, print_breakdown
 from .terminal import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
+    from scenebench.records import ProtocolResult
     from scenebench.store import Details, Group, Reader, Run
 
 _NEWEST = 50
@@ -45,18 +47,22 @@ def runs(
             warn(f"The newest {len(found):,} of {total:,} runs. --all lists them all.")
 
 
-def show(reference: RunReference, as_json: AsJson = False) -> None:
+def show(reference: RunReference, protocol: ProtocolName = None, as_json: AsJson = False) -> None:
     """Show a run's scores, provenance and config, or a group's means."""
+    from scenebench.metrics import choose_protocol
     from scenebench.store import open_store
 
     with open_store() as store:
         group = store.find_group(reference)
+        if protocol is not None:
+            choose_protocol(group.runs[0].task, protocol)
+            group = replace(group, runs=tuple(_under(run, protocol) for run in group.runs))
         if as_json:
             for run in group.runs:
                 print_json(_whole_json(store, run))
             return
         run = (group.finished or group.runs)[0]
-        details, results = store.details(run.id), store.results(run.id)
+        details, results = store.details(run.id), _results(store, run)
     if len(group.runs) > 1:
         print_group(group)
         print_notes(results, details.notes)
@@ -117,8 +123,16 @@ def _state(run: Run) -> str:
     return run.status
 
 
+def _under(run: Run, protocol: str) -> Run:
+    return replace(run, scores={name: s for name, s in run.scores.items() if name == protocol})
+
+
+def _results(store: Reader, run: Run) -> list[ProtocolResult]:
+    return [result for result in store.results(run.id) if result.protocol in run.scores]
+
+
 def _whole_json(store: Reader, run: Run) -> dict[str, Any]:
-    details, results = store.details(run.id), store.results(run.id)
+    details, results = store.details(run.id), _results(store, run)
     notes: list[tuple[str | None, str]] = [(None, note) for note in details.notes]
     notes += [(result.protocol, note) for result in results for note in result.notes]
     return run_json(run) | {
