@@ -43,7 +43,8 @@ def test_the_full_presets_set_each_method_s_schedule_in_steps():
 def test_set_overrides_a_file_which_overrides_its_preset_and_the_method(tmp_path):
     spec = from_file(tmp_path, CLEAN, "train.epochs=7")
     assert (spec.train.epochs, spec.train.learning_rate) == (7, 1e-4)
-    assert (spec.train.schedule, spec.train.weight_decay) == ("cosine", 1e-5)
+    assert spec.train.batch_size == resolve("more", "demo").train.batch_size != 12
+    assert resolve("more", "scanrefer-rgb").train.batch_size == 12  # the method's
     assert spec.stages[1].options.layers == 2
 
 
@@ -66,6 +67,8 @@ def test_paths_in_a_file_start_at_its_folder(tmp_path):
     spec = from_file(tmp_path, "extends: base.yaml")
     assert spec.dataset.options.root == tmp_path / "data"
     assert spec.words.glove == Path.home().resolve() / "g"
+    typo = from_file(tmp_path, "extends: demo\ndataset: {root: ~nobody-here/data}")
+    assert typo.dataset.options.root == tmp_path / "~nobody-here" / "data"
 
 
 def test_a_stage_is_swapped_into_the_base_method_and_the_label_says_so():
@@ -110,6 +113,9 @@ def test_freeze_takes_kinds_and_names():
         ("more", "demo", "relation_encoders=[slgc,slgc]", "two things"),
         ("votenet", "demo", "slgc.layers=2", "not among this run's stages"),
         ("otag", "demo", "relation_encoders=[slgc]", "leaves otag out"),
+        ("votenet", "scanrefer-layout", "seed=0", "stage votenet, which scanrefer-layout"),
+        ("more", "demo", "method=votenet", "more is a method itself"),
+        ("more", "~nobody-here.yaml", "seed=0", "neither a file nor a preset"),
     ],
 )
 def test_a_bad_argument_is_named(plugin, config, override, message):

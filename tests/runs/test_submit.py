@@ -47,6 +47,7 @@ def test_seeds_train_as_a_group_whose_runs_can_be_evaluated_again():
         ({"plugin": "mroe"}, "mroe"),
         ({"overrides": ["train.stesp=2"]}, "stesp"),
         ({"seeds": 0}, "--seeds 0"),
+        ({"seeds": 2, "overrides": [f"seed={2**31 - 1}"]}, "largest seed"),
         ({"gpus": 999}, "--gpus 999"),
         ({"name": "a\nb"}, "control characters"),
         ({"from_run": "absent"}, "No run"),

@@ -1,5 +1,6 @@
 """The sources of settings: a method, presets, files and `--set`. A later one overrides."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,12 +52,17 @@ class Setting:
     layer: Layer
 
 
+def locate(path: str | Path, folder: Path) -> Path:
+    """Where a path that a user wrote leads, from `folder`."""
+    return (folder / os.path.expanduser(path)).resolve()  # noqa: PTH111 (pathlib's raises on ~typo)
+
+
 def config_layers(
     config: str, folder: Path | None = None, via: tuple[Path, ...] = ()
 ) -> list[Layer]:
     """A preset or a file, after all that it extends."""
     preset = config in PRESETS
-    path = PRESETS[config] if preset else ((folder or Path()) / Path(config).expanduser()).resolve()
+    path = PRESETS[config] if preset else locate(config, folder or Path())
     named_in = f"{via[-1]}, extends: " if via else ""
     if not path.is_file():
         raise InputError(

@@ -13,7 +13,7 @@ from scenebench.registry import STAGE_KINDS, load_registry
 from scenebench.suggestions import suggest
 
 from .layers import Layer, Setting, config_layers, merge, override_layer
-from .spec import STAGE_KEYS, Choice, RunSpec, WordOptions
+from .spec import MAX_SEED, STAGE_KEYS, Choice, RunSpec, WordOptions
 from .validation import build_options, convert
 
 SECTIONS: Mapping[str, type[Any]] = {"train": TrainOptions, "words": WordOptions, "search": Search}
@@ -32,6 +32,8 @@ def resolve(
     documents, typed = config_layers(str(config)), override_layer(overrides)
     if entry.kind == "method":
         base = plugin
+        if typed.values.get("method", plugin) != plugin:
+            raise InputError(f"--set method: {plugin} is a method itself. Submit one of the two.")
     elif (base := _value(merge([*documents, typed]), "method", str, None)) is None:
         raise InputError(f"{config}: no method to put {plugin} into. Add `method: NAME`.")
 
@@ -57,6 +59,13 @@ def resolve(
     names = [stage.name for stage in spec.stages]
     if entry.kind != "method" and plugin not in names:
         raise InputError(f"--set leaves {plugin} out of the run. Name it there, or submit {base}.")
+    recipe = _chosen(merge(layers[:1]))
+    if plugin not in names and any(plugin in chosen for chosen in recipe.values()):
+        # The board would show another stage's scores under this one's name.
+        raise InputError(
+            f"The method {plugin} trains the stage {plugin}, which {config} or --set replaces. "
+            "Choose a config that keeps it."
+        )
     usual = _chosen(merge(layer for layer in layers if not layer.users))
     final = _chosen(merge([*layers, typed]))
     swaps = ["+".join(final[k]) or f"no {k}" for k in STAGE_KINDS if final[k] != usual[k]]
@@ -96,7 +105,7 @@ def _build(base: str, settings: dict[str, Setting], typed: Layer) -> RunSpec:
     return RunSpec(
         method=base,
         base_method=base,
-        seed=_value(settings, "seed", Annotated[int, Field(ge=0, lt=2**31)], 0),
+        seed=_value(settings, "seed", Annotated[int, Field(ge=0, le=MAX_SEED)], 0),
         dataset=_dataset(settings),
         stages=tuple(stages),
         metrics=metrics,

@@ -9,6 +9,8 @@ from scenebench.api import Search
 from scenebench.engine import TrainOptions
 from scenebench.registry import STAGE_KINDS
 
+MAX_SEED = 2**31 - 1
+
 # The config key that chooses each kind of stage. Only relation encoders form a list.
 STAGE_KEYS = {
     kind: "relation_encoders" if kind == "relation-encoder" else kind.replace("-", "_")

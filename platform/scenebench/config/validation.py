@@ -12,7 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from scenebench.errors import InputError
 from scenebench.suggestions import suggest
 
-from .layers import Setting
+from .layers import Setting, locate
 
 Options = TypeVar("Options")
 
@@ -32,7 +32,7 @@ def convert(key: str, setting: Setting, hint: Any) -> Any:
     if isinstance(value, Path):
         if not str(setting.value):  # as from an unset shell variable
             raise InputError(f"{place}. Input should be a path.")
-        return (setting.layer.folder / value.expanduser()).resolve()
+        return locate(value, setting.layer.folder)
     return value
 
 

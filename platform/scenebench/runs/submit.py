@@ -53,11 +53,15 @@ def submit(
     with open_store() as store:
         source = None if from_run is None else _with_weights(store.find(from_run))
 
-        from scenebench.config import resolve
+        from scenebench.config import MAX_SEED, resolve
 
         from .plan import plan_training
 
         spec = resolve(str(plugin), str(config), overrides, freeze)
+        if spec.seed + (seeds or 1) - 1 > MAX_SEED:
+            raise InputError(
+                f"--seeds {seeds} would pass the largest seed, {MAX_SEED}. Lower seed."
+            )
         granted = grant(gpus, in_process=in_process)
         plan = plan_training(spec, _parent(store, source) if source else None, report)
         plans = [
