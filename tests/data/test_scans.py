@@ -213,3 +213,9 @@ def test_a_pickled_data_set_draws_the_same_and_holds_no_file_open(root):
     process = psutil.Process()
     held = [*process.open_files(), *process.memory_maps()]
     assert not [file for file in held if file.path.startswith(str(root))]
+
+
+def test_16_bit_colours_are_refused(root):
+    np.save(array_path(root, "aligned_vert"), changed(slice(None), slice(3, 6), 40_000))
+    with pytest.raises(InputError, match="no colours from 0 to 255"):
+        prepare(root)

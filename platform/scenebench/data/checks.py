@@ -18,7 +18,7 @@ from .files import cache_key, map_array, stamp
 from .ply import check_finite, check_point_count
 from .raw import ScanFiles
 
-VERSION = 1  # of the checks; part of the cache's key
+VERSION = 2  # of the checks; part of the cache's key
 
 # Published boxes hold all of their object's points, so these only allow for rounding and edits.
 _MARGIN = 0.02  # metres
@@ -83,7 +83,7 @@ def _survey(files: ScanFiles, unaligned: Path | None, annotations: Annotations) 
     return Survey(
         digest=digest.hexdigest(),
         floor=float(np.percentile(vertices[:, 2], 0.99)),  # VoteNet's: the 0.99th, not the 99th
-        has_colors=bool(vertices[:, 3:6].max(initial=0) > 1),
+        has_colors=bool(1 < vertices[:, 3:6].max(initial=0) <= 255),
         has_normals=bool(vertices[:, 6:].any()),
         normal_turn=turn.tolist(),
     )
