@@ -1,5 +1,7 @@
 """Planning and executing runs, with neither Ray nor a store."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from scenebench.errors import InputError
 from scenebench.records import silent
 from scenebench.runs.execute import execute
 from scenebench.runs.plan import Parent, plan_evaluation, plan_training
+from scenebench_baselines.votenet import VoteNet
 from scenebench_more.slgc import Slgc
 from tests.registry.installing import installed
 
@@ -73,11 +76,48 @@ def test_a_run_inherits_training_scenes_and_may_score_none_of_them(detector):
         ([], ["decoder"], "would stay untrained"),
         (["words.learn=false"], [], "words.glove=FILE"),
         (["train.device=xpu"], [], "no xpu device"),
+        (["detector=null"], [], "needs a Detector"),
+        (["detector=null", "relation_encoders=[]", "decoder=null"], [], "has no stages"),
+        (["words.min_count=100000"], [], "no word occurs"),
     ],
 )
 def test_a_run_that_cannot_work_is_refused_in_its_plan(detector, overrides, freeze, message):
     with pytest.raises(InputError, match=message):
         plan_training(spec(*overrides, freeze=freeze), detector)
+
+
+def test_inherited_weights_name_the_options_that_they_were_learned_under(detector):
+    radius = detector.spec["config"]["votenet"]["cluster_radius"]
+    other = ["votenet.cluster_radius=2"]
+    evaluation = plan_evaluation(reopen(detector.spec, other), detector)
+    for plan in (plan_training(spec(*other), detector), evaluation):
+        assert plan.notes[-1].endswith(f"where votenet.cluster_radius was {radius}.")
+
+
+def test_a_rescan_of_a_training_room_is_pointed_out(detector):
+    parent = replace(detector, training_ids=frozenset({"synthetic0-val0001_01"}))
+    assert "1 of the 2 scored scenes" in plan_training(spec(), parent).notes[-1]
+
+
+@pytest.mark.parametrize("min_iou", [0.0, 1.0])
+def test_a_run_says_so_if_no_reference_was_ever_matched(tmp_path, monkeypatch, min_iou):
+    monkeypatch.setattr(VoteNet, "min_iou", min_iou)
+    _, results = run(plan_training(spec()), tmp_path)
+    assert any("no caption was learned" in note for note in results[0].notes) == bool(min_iou)
+
+
+def test_a_run_names_a_stage_that_has_no_effect(tmp_path):
+    widths = [f"{name}.width=16" for name in ("gt-boxes", "otag", "slgc")]
+    plan = plan_training(spec("detector=gt-boxes", "relation_encoders=[otag,slgc]", *widths))
+    _, results = run(plan, tmp_path)
+    idle = [note for note in results[0].notes if "no loss depends on it" in note]
+    assert ["weights of otag:" in note for note in idle] == [True]
+
+
+def test_an_encoder_that_lacks_its_graph_says_so(tmp_path):
+    plan = plan_training(spec("detector=gt-boxes", "relation_encoders=[otag,slgc]", "otag.width=7"))
+    with pytest.raises(InputError, match="slgc reads a graph"):
+        run(plan, tmp_path)
 
 
 def test_glove_stays_frozen_and_a_trained_run_needs_neither_its_file_nor_train(tmp_path):

@@ -75,7 +75,7 @@ def latest_checkpoint(folder: Path) -> Checkpoint:
             if header["format"] > FORMAT:
                 raise InputError(f"{paths[-1]} is from a newer release. Upgrade scenebench.")
             weights: dict[str, dict[str, Tensor]] = {name: {} for name in header["stages"]}
-            for full_key in file.offset_keys():
+            for full_key in file.keys():  # noqa: SIM118 (it is no mapping)
                 name, _, key = full_key.partition(".")
                 weights[name][key] = file.get_tensor(full_key)
     except (SafetensorError, OSError, KeyError, TypeError) as error:

@@ -70,6 +70,7 @@ class Pipeline(nn.Module):
         self.vocabulary = vocabulary
         self.search = search
         self.frozen: frozenset[str] = frozenset()
+        self.matched: Tensor | int = 0  # references that have trained a region; on the device
 
     def first(self, kind: type[Kind]) -> Kind | None:
         return next((stage for stage in self.stages.values() if isinstance(stage, kind)), None)
@@ -106,6 +107,7 @@ class Pipeline(nn.Module):
             decoder, truth = self.first(Decoder), batch.truth
             if decoder is not None and truth is not None and truth.sentences is not None:
                 targets, matches = match(detector, regions, truth, truth.sentences)
+                self.matched = self.matched + matches.mask.sum()
                 objects = with_targets(_objects(detector, regions), targets, matches)
                 context = self._relate(batch, objects, targets, losses)
                 self._record(decoder, losses, decoder.losses(batch, context, matches))
@@ -175,8 +177,7 @@ def build_pipeline(
     choices: Sequence[tuple[str, type[Any], object]], setup: Setup, search: Search, seed: int = 0
 ) -> Pipeline:
     """Build each (name, class, options) from the widths of the stages before it."""
-    stages: dict[str, Stage] = {}
-    for name, build, options in choices:
+    for name, build, _ in choices:
         if setup.modality not in build.modalities:
             takes = " and ".join(f"{modality}s" for modality in build.modalities)
             raise InputError(f"{name} takes {takes}, but the data set holds {setup.modality}s.")
@@ -184,6 +185,8 @@ def build_pipeline(
             for other in required if issubclass(build, kind) else ():
                 if not any(issubclass(choice[1], other) for choice in choices):
                     raise InputError(f"{name} needs a {other.__name__}, and the run has none.")
+    stages: dict[str, Stage] = {}
+    for name, build, options in choices:
         # Seeded apart, so that swapping one stage leaves the others' first weights alone.
         torch.manual_seed(zlib.crc32(f"{seed} {name}".encode()))
         stage = stages[name] = build(options, setup)

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from torch import Tensor
+
 from scenebench import engine
 from scenebench.api import Annotations, Dataset, Decoder, Detector, Predictions
 from scenebench.data.splits import load_split, load_training
@@ -33,22 +35,51 @@ def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, .
     save = partial(engine.save_checkpoint, pipeline, dataset.point_channels, folder / CHECKPOINTS)
     device = engine.choose_device(spec.train.device)
     steps = 0
+    notes: tuple[str, ...] = ()
     if plan.train_fingerprint is not None:
         scenes = engine.Scenes(dataset, load_training(dataset, plan.split))
         _expect(data_fingerprint(dataset, scenes.annotations, report), plan.train_fingerprint)
         pipeline.freeze(spec.frozen)
         cached = _frozen_regions(plan, pipeline, scenes, report)
+        before = _trainable(pipeline)
         engine.train(
             pipeline, scenes, spec.train, seed=spec.seed, report=report, save=save, cached=cached
         )
-        engine.fit(pipeline, scenes, device, report)
         steps = spec.train.total_steps(len(scenes.ids))
+        notes = _unlearned(pipeline, before) if steps else ()
+        engine.fit(pipeline, scenes, device, report)
     save(steps)  # after an evaluation too, so that every run's folder stands alone
 
     predictions = engine.predict(pipeline, engine.Scenes(dataset, scored), device, report)
     write_predictions(folder / "predictions.json", predictions)
     report(Progress("scoring", 0, 1))
-    return _score(plan, dataset, scored, predictions, captioned=pipeline.first(Decoder) is not None)
+    captioned = pipeline.first(Decoder) is not None
+    results = _score(plan, dataset, scored, predictions, captioned=captioned)
+    return tuple(replace(result, notes=(*notes, *result.notes)) for result in results)
+
+
+def _trainable(pipeline: engine.Pipeline) -> dict[str, list[Tensor]]:
+    """A copy of each stage's weights that training may change."""
+    return {
+        name: [w.detach().to("cpu", copy=True) for w in stage.parameters() if w.requires_grad]
+        for name, stage in pipeline.stages.items()
+    }
+
+
+def _unlearned(pipeline: engine.Pipeline, before: Mapping[str, list[Tensor]]) -> tuple[str, ...]:
+    """Notes on what training never reached, which the scores alone would not tell."""
+    notes = [
+        f"Training changed none of the weights of {name}: no loss depends on it. Check that the "
+        "stage after it reads its output."
+        for name, after in _trainable(pipeline).items()
+        if after and all(map(Tensor.equal, before[name], after))
+    ]
+    if any(before.values()) and pipeline.first(Decoder) is not None and not pipeline.matched:
+        return (
+            "No region ever overlapped a described object enough in training, so no caption was "
+            "learned. Train longer, or start from a trained detector with --from.",
+        )
+    return tuple(notes)
 
 
 def _expect(found: str, planned: str) -> None:

@@ -48,6 +48,8 @@ class Plan:
 
 
 def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = silent) -> Plan:
+    if not spec.stages:
+        raise InputError("The run has no stages. Name at least one, as in --set detector=votenet.")
     dataset = open_dataset(spec)
     training = load_training(dataset, spec.dataset.options.split, report)
     scored = _scored(spec, dataset, parent, training, report)
@@ -121,6 +123,20 @@ def _checkpoint(parent: Parent, dataset: Dataset) -> Checkpoint:
     return checkpoint
 
 
+def _departures(spec: RunSpec, parent: Parent, inherited: tuple[str, ...]) -> list[str]:
+    """Weights of the right shapes may still have been learned for other radii or other data."""
+    then, now = parent.spec["config"], spec.to_json()["config"]
+    keys = [("dataset", "name"), *((name, key) for name in inherited for key in now[name])]
+    changed = [
+        f"{section}.{key} was {then[section][key]}"
+        for section, key in keys
+        if then[section].get(key, now[section][key]) != now[section][key]
+    ]
+    if not changed:
+        return []
+    return [f"The weights come from run {parent.id}, where {' and '.join(changed)}."]
+
+
 def _scored(
     spec: RunSpec,
     dataset: Dataset,
@@ -161,6 +177,15 @@ def _plan(
         if (task := entries[-1].component.task) != dataset.task:
             raise InputError(f"metrics: {name} is for {task}, and this run is {dataset.task}.")
     split = spec.dataset.options.split
+    training_ids = frozenset(training) | (parent.training_ids if parent else frozenset())
+    places = set(map(dataset.place, training_ids))
+    if again := [scene_id for scene_id in scored if dataset.place(scene_id) in places]:
+        notes.append(
+            f"{len(again)} of the {len(scored)} scored scenes, such as {again[0]}, show a place "
+            "that a training scene shows too. The scores may be too high."
+        )
+    if parent:
+        notes += _departures(spec, parent, inherited)
     vectors = "learned" if pipeline.vocabulary.glove is None else "glove"
     return Plan(
         spec=spec,
@@ -172,7 +197,7 @@ def _plan(
         official=dataset.is_official(split, scored),
         train_fingerprint=train_fingerprint,
         evaluation_fingerprint=fingerprint(scored),
-        training_ids=frozenset(training) | (parent.training_ids if parent else frozenset()),
+        training_ids=training_ids,
         parameters=sum(weight.numel() for weight in pipeline.parameters()),
         word_vectors=vectors if any(stage.kind == "decoder" for stage in spec.stages) else None,
         plugins={

@@ -48,7 +48,13 @@ def choose_vocabulary(
                 raise InputError(f"--from: that run's {decoder} used {used}. Set `words` alike.")
             return vocabulary
     captions = [d.tokens for _, scene in sorted(training.items()) for d in scene.descriptions]
-    vocabulary = _with_vectors(spec, choose_words(captions, spec.words.min_count), prune=True)
+    words = choose_words(captions, spec.words.min_count)
+    if words == MARKERS:
+        raise InputError(
+            f"words.min_count: no word occurs {spec.words.min_count:,} times in the training "
+            "captions. Lower it."
+        )
+    vocabulary = _with_vectors(spec, words, prune=True)
     counts = Counter(word for tokens in captions for word in vocabulary.encode(tokens))
     return replace(vocabulary, counts=tuple(counts[word] for word in range(len(vocabulary))))
 

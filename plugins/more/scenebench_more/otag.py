@@ -19,6 +19,7 @@ from scenebench.api import (
 )
 
 from .attention import masked_softmax
+from .chain import check_chain
 from .projections import Blocks
 
 
@@ -47,6 +48,7 @@ class Otag(RelationEncoder):
     def forward(
         self, batch: Batch, regions: Regions, targets: Targets, context: Context
     ) -> tuple[Context, Losses]:
+        check_chain("otag", regions, context)
         graph = context.graph or self._plain_graph(regions)
         nodes, mask = self.hyper_nodes(graph, targets)
         items = self.attend(nodes, mask)

@@ -22,6 +22,7 @@ from scenebench.api import (
 )
 
 from .attention import masked_softmax
+from .chain import check_chain
 from .projections import Blocks
 
 HORIZONTAL = ("left", "right", "front", "behind", "besides")  # Eq. 1
@@ -119,6 +120,7 @@ class Slgc(RelationEncoder):
     def forward(
         self, batch: Batch, regions: Regions, targets: Targets, context: Context
     ) -> tuple[Context, Losses]:
+        check_chain("slgc", regions, context)
         x = self.enter(regions.features if context.graph is None else context.graph.nodes)
         to_regions, to_scene = link(regions, batch.points, self.neighbors)
         bank = None if self.bank is None else self.bank.weight
