@@ -1,16 +1,28 @@
 """How every CPU kernel is compiled."""
 
+import hashlib
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_REVISION = hashlib.sha256(_SOURCES).hexdigest()[:8]
+
 
 def kernel(function: Function) -> Function:
     """Compile on first call, and cache on disk. No fastmath: rounding decides ties."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    # Numba watches only a kernel's own file, and would run a stale copy of what it calls in the
+    # others. It files its cache under this name.
+    function.__qualname__ += f"_{_REVISION}"
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
