@@ -41,12 +41,14 @@ def check_kernels(device: str | None = None) -> list[Check]:
     ) -> Check:
         return _check(kernel, where, lambda: run()[0].cpu().numpy(), expected)
 
+    sampled = cloud, cloud[:1000]  # a GPU has one kernel for large clouds and one for small
+
     cpu = torch.device("cpu")
     return [
         on_device(
             "farthest_point_sample",
-            lambda: points.farthest_point_sample(batch(cloud), 300),
-            reference.farthest_point_sample(cloud, 300),
+            lambda: torch.hstack([points.farthest_point_sample(batch(c), 300) for c in sampled]),
+            np.hstack([reference.farthest_point_sample(c, 300) for c in sampled]),
         ),
         on_device(
             "ball_query",

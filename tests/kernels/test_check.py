@@ -22,6 +22,18 @@ def test_a_wrong_kernel_fails_alone(monkeypatch):
     assert failures("cpu") == {"ball_query": "3,200 of 3,200 values differ from the reference"}
 
 
+@pytest.mark.parametrize("small", [True, False])
+def test_sampling_is_checked_on_both_sides_of_a_gpus_switch_of_kernels(monkeypatch, small):
+    in_registers = pytest.importorskip("scenebench_kernels.gpu.backend").IN_REGISTERS
+    right = backend.farthest_point_sample
+
+    def wrong_on_one_side(points, count):
+        return right(points, count) + ((points.shape[1] <= in_registers) == small)
+
+    monkeypatch.setattr(backend, "farthest_point_sample", wrong_on_one_side)
+    assert list(failures("cpu")) == ["farthest_point_sample"]
+
+
 def test_a_kernel_that_cannot_run_is_reported_with_its_error(monkeypatch):
     def broken(*_):
         raise RuntimeError("no C compiler")
