@@ -77,6 +77,19 @@ def test_schedules(changes, rates):
     assert {step: options.rate(step, 180) for step in rates} == pytest.approx(rates)
 
 
+def test_compiling_serves_training_and_leaves_prediction_as_it_is(monkeypatch):
+    calls = []
+
+    def compile_(forward):
+        return lambda *inputs: calls.append(type(forward.__self__)) or forward(*inputs)
+
+    monkeypatch.setattr(torch, "compile", compile_)
+    pipeline = trained(replace(OPTIONS, compile=True))
+    assert calls == [Halves] * 12
+    engine.predict(pipeline, flags("val"), torch.device("cpu"))
+    assert len(calls) == 12
+
+
 def test_a_run_keeps_its_last_two_checkpoints(tmp_path):
     pipeline = toy_pipeline(Halves, OneWord)
     options = replace(OPTIONS, checkpoint_minutes=0)
@@ -126,3 +139,37 @@ class TestFrozenDetector:
         monkeypatch.setenv("SCENEBENCH_FROZEN_CACHE_GB", str(size / 2e9))
         assert weights(self.run("new")[0]) == weights(expected)
         assert 0 < sum(path.stat().st_size for path in cache.glob("*/*")) <= size / 2
+
+    @pytest.mark.parametrize("kept", [0, -9])
+    def test_a_cut_file_changes_no_result_and_is_written_again(self, cache, kept):
+        expected, _ = self.run()
+        path = min(cache.glob("*/*"))
+        whole = path.read_bytes()
+        path.write_bytes(whole[:kept])
+        assert weights(self.run()[0]) == weights(expected)
+        self.run()
+        assert path.read_bytes() == whole
+
+    def test_what_a_killed_run_was_writing_is_removed(self, cache):
+        self.run()
+        path = min(cache.glob("*/*"))
+        partial = path.rename(path.with_name(f".0a1b2c3d.{path.name}"))
+        assert (self.run()[1], partial.exists()) == (1, False)
+
+    def test_a_detector_that_draws_at_random_trains_alike_without_a_cache(self, monkeypatch):
+        forward = Halves.forward
+
+        def noisy(detector, batch):
+            regions, losses = forward(detector, batch)
+            return replace(regions, features=regions.features + torch.rand(3)), losses
+
+        monkeypatch.setattr(Halves, "forward", noisy)
+        expected, _ = self.run("cached")
+        monkeypatch.setenv("SCENEBENCH_FROZEN_CACHE_GB", "0")
+        assert weights(self.run("uncached")[0]) == weights(expected)
+
+    @pytest.mark.parametrize("text", ["20GB", "nan", "-1"])
+    def test_a_cap_that_is_no_size_is_refused(self, monkeypatch, text):
+        monkeypatch.setenv("SCENEBENCH_FROZEN_CACHE_GB", text)
+        with pytest.raises(InputError, match=f"SCENEBENCH_FROZEN_CACHE_GB is '{text}'"):
+            self.run()

@@ -18,7 +18,7 @@ from scenebench.paths import cache_folder, replacing
 from scenebench.records import Progress, Report
 
 from .batches import collate, conceal, to_device
-from .loading import Scenes
+from .loading import Scenes, scene_seed
 from .options import TrainOptions, choose_device
 
 
@@ -85,10 +85,14 @@ class FrozenRegions:
         )
 
     def _read(self, scene_id: str, view: int) -> dict[str, Tensor]:
+        from safetensors import SafetensorError
         from safetensors.torch import load
 
         try:
             return load(self._path(scene_id, view).read_bytes())
+        except SafetensorError:  # cut short, as by a power cut; the next run writes it again
+            self._path(scene_id, view).unlink(missing_ok=True)
+            return self._read(scene_id, view)
         except FileNotFoundError:  # past the cap, or evicted by another run
             return self._detect(scene_id, view)
 
@@ -96,7 +100,11 @@ class FrozenRegions:
     def _detect(self, scene_id: str, view: int) -> dict[str, Tensor]:
         sample = self.scenes.sample(scene_id, view, augment=self.options.augment)
         batch = conceal(collate([sample], self.vocabulary), self.detector.needs)
-        regions, _ = self.detector(to_device(batch, choose_device(self.options.device)))
+        device = choose_device(self.options.device)
+        # Neither the regions nor the caller's random draws may depend on what the cache holds.
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            torch.manual_seed(scene_seed(scene_id) + view)
+            regions, _ = self.detector(to_device(batch, device))
         return {
             k: v[0].cpu().contiguous().clone() for k, v in vars(regions).items() if v is not None
         }
@@ -114,6 +122,8 @@ def _claim(folder: Path) -> Iterator[None]:
     with FileLock(folder.with_suffix(".lock")):
         folder.mkdir(exist_ok=True)
         folder.touch()
+        for partial in folder.glob(".*.safetensors"):  # left by a run that was killed
+            partial.unlink()
         yield
 
 
@@ -135,8 +145,8 @@ def _size(folder: Path) -> int:
 
 
 def _cap() -> float:
-    text = os.environ.get("SCENEBENCH_FROZEN_CACHE_GB", "20")
-    try:
-        return float(text) * 1e9
-    except ValueError as error:
-        raise InputError(f"SCENEBENCH_FROZEN_CACHE_GB is {text!r}, not a number.") from error
+    text = os.environ.get("SCENEBENCH_FROZEN_CACHE_GB") or "20"
+    with suppress(ValueError):
+        if float(text) >= 0:
+            return float(text) * 1e9
+    raise InputError(f"SCENEBENCH_FROZEN_CACHE_GB is {text!r}. Set a number from 0 up, such as 20.")

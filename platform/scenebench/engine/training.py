@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 from torch import nn
 
+from scenebench.api import Decoder
 from scenebench.records import Progress, Report, silent
 
 from .batches import to_device
@@ -45,15 +46,12 @@ def train(
         decoupled_weight_decay=options.optimizer == "adamw",
         fused=True,
     )
-    if options.compile:
-        for stage in pipeline.stages.values():
-            stage.compile()
     halved = options.bfloat16 and device.type == "cuda" and torch.cuda.is_bf16_supported(False)
     log, saved, total = LossLog(), time.monotonic(), len(steps)
     interval = min(max(1, total // CURVE_POINTS), MAX_UNCHECKED_STEPS)
 
     torch.manual_seed(seed)
-    with _reproducible(device):
+    with _reproducible(device), _compiled(pipeline) if options.compile else nullcontext():
         for done, step in enumerate(steps.load(device), start=1):
             for stage in pipeline.stages.values():
                 stage.advance((done - 1) / total)
@@ -91,6 +89,26 @@ def _update(
     optimizer.step()
     optimizer.zero_grad()
     return norm
+
+
+@contextmanager
+def _compiled(pipeline: Pipeline) -> Iterator[None]:
+    """Compile for training alone: compiled code rounds differently, and would move the scores.
+
+    Not a decoder, whose loop over words would be unrolled again for each length of caption.
+    """
+    stages = [
+        stage
+        for name, stage in pipeline.stages.items()
+        if name not in pipeline.frozen and not isinstance(stage, Decoder)
+    ]
+    for stage in stages:
+        vars(stage)["forward"] = torch.compile(stage.forward)  # `stage.compile` cannot be undone
+    try:
+        yield
+    finally:
+        for stage in stages:
+            del vars(stage)["forward"]
 
 
 @contextmanager
