@@ -56,15 +56,48 @@ def first_batch(pipeline, scenes):
 @pytest.mark.parametrize(
     "device", ["cpu", pytest.param("cuda", marks=[pytest.mark.gpu, needs_cuda])]
 )
-def test_losses_fall_and_captions_come(model, device):
+def test_losses_fall_and_captions_come(model, device, monkeypatch):
     pipeline, scenes = model
+    # The same points at each step: over so few, new ones move the loss more than learning does.
+    sample = engine.Scenes.sample
+    monkeypatch.setattr(engine.Scenes, "sample", lambda self, scene, *_, **__: sample(self, scene))
     options = engine.TrainOptions(steps=20, learning_rate=1e-2, augment=False, device=device)
     points = []
     engine.train(pipeline, scenes, replace(options, loaders=0), report=points.append)
     for name in ("votenet/vote", "gru/caption"):
-        assert 0 < points[-1].losses[name] < points[0].losses[name]
+        assert 0 < points[-1].losses[name] < 0.9 * points[0].losses[name]
     predictions = engine.predict(pipeline, scenes, torch.device(device))
     assert all(any(scene.captions) for scene in predictions.values())
+
+
+@pytest.mark.gpu
+@needs_cuda
+@pytest.mark.filterwarnings("ignore:Synchronization debug mode")
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_between_points_of_the_curves_no_step_waits_for_the_device(model):
+    class DoneError(Exception):
+        pass
+
+    def watch(progress):  # of 1,000 steps, every tenth reads the losses
+        if progress.done == 10:
+            torch.cuda.set_sync_debug_mode("error")
+        if progress.done == 19:
+            raise DoneError
+
+    options = engine.TrainOptions(steps=1000, clip_norm=10, loaders=1, device="cuda")
+    try:
+        with pytest.raises(DoneError):
+            engine.train(*model, options, report=watch)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+def test_what_goes_to_a_gpu_is_pinned_first(monkeypatch):
+    calls = []
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: calls.append("pin") or tensor)
+    monkeypatch.setattr(torch.Tensor, "to", lambda _, __, **options: calls.append(options))
+    to_device(torch.zeros(1), torch.device("cuda"))
+    assert calls == ["pin", {"non_blocking": True}]
 
 
 def test_under_bfloat16_boxes_and_losses_stay_float32_and_every_weight_learns(model):

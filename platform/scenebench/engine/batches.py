@@ -100,4 +100,6 @@ def map_tensors(value: Value, change: Callable[[Tensor], Any]) -> Value:
 
 
 def to_device(value: Value, device: torch.device) -> Value:
+    if device.type == "cuda":  # a copy from memory that is not pinned can wait for the device
+        value = map_tensors(value, lambda tensor: tensor.pin_memory() if tensor.is_cpu else tensor)
     return map_tensors(value, lambda tensor: tensor.to(device, non_blocking=device.type == "cuda"))
