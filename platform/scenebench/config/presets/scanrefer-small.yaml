@@ -25,7 +25,7 @@ words:
   learn: true
   width: 64
 train:
-  epochs: 200
+  epochs: 120
   batch_size: 3
   learning_rate: 4e-3
   weight_decay: 0.0
