@@ -54,10 +54,11 @@ def comparisons(data: Path | None) -> Iterator[Comparison]:
 
 def real_scans(data: Path, random: np.random.Generator) -> list[Cloud]:
     folder = data / "scanrefer-scans" / "scannet_data"
-    paths = sorted(folder.glob("*_vert.npy"))
+    paths = sorted(folder.glob("*[0-9]_vert.npy"))
     if len(paths) <= TUNED_ON:
         raise SystemExit(f"{folder} must hold more than {TUNED_ON} scans as *_vert.npy")
-    return [random.choice(np.load(path)[:, :3], POINTS, replace=False) for path in paths]
+    scans = (np.load(path)[:, :3] for path in paths)
+    return [random.choice(scan, POINTS, replace=len(scan) < POINTS) for scan in scans]
 
 
 def synthetic_rooms(count: int, random: np.random.Generator) -> list[Cloud]:

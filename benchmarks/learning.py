@@ -26,7 +26,7 @@ def demo(run: str) -> bool:
     detection = value(result, "map@0.25")
     print(f"Synthetic rooms: mAP@0.25 {detection:.1f}, CIDEr@0.25 {ours:.1f}")
     print(f"CIDEr@0.25 of {caption!r} on the same boxes: {constant:.1f}")
-    return detection >= 50 and ours >= 2 * constant
+    return detection >= 50 and ours >= 2 * constant > 0
 
 
 def overfit(root: str) -> bool:
@@ -39,8 +39,8 @@ def overfit(root: str) -> bool:
     # The protocol counts an absent class as 0.
     detection = value(result, "map@0.25") * len(scenes.dataset.classes) / len(present)
     print(f"{' and '.join(two)}: mAP@0.25 over their {len(present)} classes {detection:.1f}")
-    print(f"CIDEr@0.25 {value(result, 'cider@0.25'):.1f}")
-    return detection >= 60
+    print(f"CIDEr@0.25 {(cider := value(result, 'cider@0.25')):.1f}")
+    return detection >= 60 and cider > 0
 
 
 if __name__ == "__main__":

@@ -51,9 +51,13 @@ def value(result: ProtocolResult, name: str) -> float:
     return next(score.value for score in result.scores if score.name == name)
 
 
+def scans(data: Path | None) -> list[str]:
+    """Overrides for real scans where there are any, else for as many synthetic rooms."""
+    if data is None:
+        return ["dataset.name=synthetic-rooms", "dataset.train_scenes=9", "dataset.val_scenes=2"]
+    return [f"dataset.root={data / 'scanrefer-scans'}"]
+
+
 def papers_size(data: Path | None) -> list[str]:
-    """Overrides of `scanrefer-rgb` for real scans where there are any, else synthetic rooms."""
-    source = ["dataset.name=synthetic-rooms", "dataset.train_scenes=9", "dataset.val_scenes=2"]
-    if data is not None:
-        source = [f"dataset.root={data / 'scanrefer-scans'}"]
-    return [*source, "dataset.normals=false", "words.learn=true"]
+    """Overrides of `scanrefer-rgb` for scans without normals, and no GloVe."""
+    return [*scans(data), "dataset.normals=false", "words.learn=true"]

@@ -47,7 +47,8 @@ def throughput(data: Path | None) -> Comparison:
     descriptions = sum(len(scene.descriptions) for scene in scenes.annotations.values())
     ours, theirs = descriptions / seconds[0], len(scenes.ids) / seconds[1]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        peak = pool.submit(step_memory, data).result()
+        if (peak := pool.submit(step_memory, data).result()) >= 6e9:
+            raise AssertionError(f"a step on two scans took {peak / 1e9:.1f} GB; the limit is 6")
     return Comparison(
         work=f"Training at the paper's size, {'real scans' if data else 'synthetic rooms'}",
         peer=PEER,
@@ -99,10 +100,10 @@ def time_to_learn() -> Comparison:
 
 
 def seconds_to_learn(bar: float, seed: int, *overrides: str) -> float:
-    """Training time until CIDEr@0.25 reaches the bar, at a constant rate. Scoring is not timed."""
+    """Training time until CIDEr@0.25 reaches the bar, or NaN if never. Scoring is not timed."""
     schedule = ["train.steps=6000", "train.warmup=0.01", "train.schedule=constant"]
     model = build_model("demo", "dataset.split=holdout", f"seed={seed}", *schedule, *overrides)
-    spent, resumed, next_check, reached = 0.0, time.perf_counter(), 20, math.inf
+    spent, resumed, next_check, reached = 0.0, time.perf_counter(), 20, math.nan
 
     def watch(progress: Progress) -> None:
         nonlocal spent, resumed, next_check, reached

@@ -1,7 +1,7 @@
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -70,6 +70,17 @@ def test_a_signal_interrupts_the_current_run_and_the_waiting_ones(number, raised
     assert [run.status for run in runs] == ["finished", "interrupted", "interrupted"]
     assert f"Interrupted: Stopped by {cause}." in runs[1].log.read_text()
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_a_signal_whose_exception_is_dropped_still_stops_the_run():
+    def work(folder, report):
+        with suppress(KeyboardInterrupt):  # as Python does in a finaliser
+            signal.raise_signal(signal.SIGTERM)
+        return succeed(folder, report)
+
+    with pytest.raises(SystemExit):
+        carry(work)
+    assert stored()[0].status == "interrupted"
 
 
 def test_no_run_is_left_waiting_when_its_place_cannot_be_set_up():

@@ -133,6 +133,9 @@ def test_glove_stays_frozen_and_a_trained_run_needs_neither_its_file_nor_train(t
 
     parent, results = run(plan, tmp_path / "trained")
     assert weights(parent)["slgc"]["bank.weight"][0].tolist() == pytest.approx(vectors["top"])
+    learned = spec(*oracle, "words.width=3", "attention-gru.width=8")
+    with pytest.raises(InputError, match="slgc used GloVe"):
+        plan_training(learned, parent)
     glove.unlink()
     again, same = run(plan_evaluation(reopen(parent.spec), parent), tmp_path / "again")
     assert [r.scores for r in same] == [r.scores for r in results]

@@ -58,7 +58,7 @@ def carry_out(
     announce: Callable[[str], None],
 ) -> list[Run]:
     """Queue the runs and do them in turn. A failure stops one of them, an interruption all."""
-    with _signals_as_exceptions():
+    with _signals_as_exceptions(report) as report:
         runs = store.queue([order.run for order in orders])
         owner = _Owner(store, runs)
         try:
@@ -159,11 +159,21 @@ def _log(run: Run, line: str) -> None:
 
 
 @contextmanager
-def _signals_as_exceptions() -> Iterator[None]:
-    """Raise `Terminated` on the signals that would end the process, then exit as they would."""
+def _signals_as_exceptions(report: Report) -> Iterator[Report]:
+    """Raise `Terminated` on the signals that would end the process, then exit as they would.
+
+    Python drops an exception raised inside a finaliser, so the yielded report raises it again.
+    """
+    received: list[int] = []
 
     def terminate(number: int, frame: FrameType | None) -> None:
+        received.append(number)
         raise Terminated(number)
+
+    def watchful(progress: Progress) -> None:
+        if received:
+            raise Terminated(received[0])
+        report(progress)
 
     fatal = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
     taken = [each for each in fatal if signal.getsignal(each) == signal.SIG_DFL]  # not under nohup
@@ -172,7 +182,7 @@ def _signals_as_exceptions() -> Iterator[None]:
     for each in taken:
         signal.signal(each, terminate)
     try:
-        yield
+        yield watchful
     except Terminated as stop:
         raise SystemExit(128 + stop.signal) from None
     finally:

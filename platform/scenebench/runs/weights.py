@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from scenebench.api import Annotations, Dataset, InputError, Setup, Vocabulary
+from scenebench.api import Annotations, Dataset, InputError, Setup, Vocabulary, WordEmbedding
 from scenebench.config import RunSpec
 from scenebench.data.glove import read_glove
 from scenebench.data.vocabulary import MARKERS, choose_words
@@ -43,9 +43,6 @@ def choose_vocabulary(
     if checkpoint and decoder in checkpoint.weights:
         vocabulary = _with_vectors(spec, checkpoint.vocabulary.words, prune=False)
         if checkpoint.fits(decoder, assemble(spec, dataset, vocabulary).stages[decoder]):
-            if (vocabulary.glove is None) != (checkpoint.vocabulary.glove is None):
-                used = "learned vectors" if checkpoint.vocabulary.glove is None else "GloVe"
-                raise InputError(f"--from: that run's {decoder} used {used}. Set `words` alike.")
             return vocabulary
     captions = [d.tokens for _, scene in sorted(training.items()) for d in scene.descriptions]
     words = choose_words(captions, spec.words.min_count)
@@ -91,6 +88,11 @@ def inheritance(
     if checkpoint is None:
         return (), []
     names = tuple(name for name, stage in pipeline.stages.items() if checkpoint.fits(name, stage))
+    if (pipeline.vocabulary.glove is None) != (checkpoint.vocabulary.glove is None):
+        used = "learned vectors" if checkpoint.vocabulary.glove is None else "GloVe"
+        for name in names:
+            if any(isinstance(part, WordEmbedding) for part in pipeline.stages[name].modules()):
+                raise InputError(f"--from: that run's {name} used {used}. Set `words` alike.")
     notes = [f"Starting from trained weights: {', '.join(names)}."] if names else []
     notes += [
         f"{name} starts untrained: its options or inputs differ from the earlier run's."
