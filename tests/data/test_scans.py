@@ -137,7 +137,7 @@ def test_real_scans_put_their_points_in_their_boxes(real_data):
     scenes = data.annotations("val")
     reports = []
     data.prepare(scenes, reports.append)
-    assert reports == [Progress("checking scans", 1, 2), Progress("checking scans", 2, 2)]
+    assert reports == [Progress("preparing scans", 1, 2), Progress("preparing scans", 2, 2)]
     for scan, scene in scenes.items():
         sample = data.sample(scan, scene, np.random.default_rng(0), augment=True)
         on_objects = sample.point_regions >= 0
@@ -213,3 +213,9 @@ def test_a_pickled_data_set_draws_the_same_and_holds_no_file_open(root):
     process = psutil.Process()
     held = [*process.open_files(), *process.memory_maps()]
     assert not [file for file in held if file.path.startswith(str(root))]
+
+
+def test_16_bit_colours_are_refused(root):
+    np.save(array_path(root, "aligned_vert"), changed(slice(None), slice(3, 6), 40_000))
+    with pytest.raises(InputError, match="no colours from 0 to 255"):
+        prepare(root)

@@ -92,10 +92,12 @@ def score(
         ]
         of_run = store.details(run.id).notes
     if as_json:
-        print_json(run_json(run) | {"notes": notes_json(results, of_run)})
+        notes = notes_json(results, of_run)
+        print_json(run_json(run) | {"notes": notes, "breakdown": breakdown_json(results[0])})
         return
     print_run(run)
-    print_breakdown(results[0], classes=3)
+    # `show` has every class under the default protocol alone.
+    print_breakdown(results[0], classes=None if protocol else 3)
     print_details(results, classes=3)
     print_notes(results, of_run)
     warn(f"\nIn full: platform show {run.id}\nRanked with the others: platform leaderboard")

@@ -13,7 +13,7 @@ from scenebench.registry import STAGE_KINDS, load_registry
 from scenebench.suggestions import suggest
 
 from .layers import FILE_KEYS, Layer, Setting, config_layers, merge, override_layer
-from .spec import STAGE_KEYS, Choice, RunSpec, WordOptions
+from .spec import MAX_SEED, STAGE_KEYS, Choice, RunSpec, WordOptions
 from .validation import build_options, convert
 from .variants import Variant
 
@@ -46,6 +46,8 @@ def resolve(
         documents = [*presets, *(document for document in documents if document.users)]
     last = [typed, *variant.layers]
     if entry.kind == "method":
+        if typed.values.get("method", plugin) != plugin:
+            raise InputError(f"--set method: {plugin} is a method itself. Submit one of the two.")
         base = _value(merge(variant.layers), "method", str, plugin)
     elif (base := _value(merge([*documents, *last]), "method", str, None)) is None:
         raise InputError(f"{config}: no method to put {plugin} into. Add `method: NAME`.")
@@ -79,6 +81,13 @@ def resolve(
     names = [stage.name for stage in spec.stages]
     if entry.kind != "method" and plugin not in names:
         raise InputError(f"--set leaves {plugin} out of the run. Name it there, or submit {base}.")
+    recipe = _chosen(merge(layers[:1]))
+    if plugin not in names and any(plugin in chosen for chosen in recipe.values()):
+        # The board would show another stage's scores under this one's name.
+        raise InputError(
+            f"The method {plugin} trains the stage {plugin}, which {config} or --set replaces. "
+            "Choose a config that keeps it."
+        )
     if own and (kept := sorted(merge([own]).keys() & merge([typed]).keys())):
         notes.append(f"The variant {variant.name} keeps its own {', '.join(kept)}, despite --set.")
     final = _chosen(merge(layers))
@@ -149,7 +158,7 @@ def _build(base: str, settings: dict[str, Setting], strict: Collection[Layer]) -
     return RunSpec(
         method=base,
         base_method=base,
-        seed=_value(settings, "seed", Annotated[int, Field(ge=0, lt=2**31)], 0),
+        seed=_value(settings, "seed", Annotated[int, Field(ge=0, le=MAX_SEED)], 0),
         dataset=_dataset(settings),
         stages=tuple(stages),
         metrics=metrics,

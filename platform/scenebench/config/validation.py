@@ -12,16 +12,15 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from scenebench.errors import InputError
 from scenebench.suggestions import suggest
 
-from .layers import Setting
+from .layers import Setting, locate
 
 Options = TypeVar("Options")
 
 
 def convert(key: str, setting: Setting, hint: Any) -> Any:
     # In a tuple, since pydantic takes no config for a type that is a dataclass.
-    adapter: TypeAdapter[Any] = TypeAdapter(
-        GenericAlias(tuple, (hint,)), config=ConfigDict(allow_inf_nan=False)
-    )
+    wrapped: Any = GenericAlias(tuple, (hint,))
+    adapter: TypeAdapter[Any] = TypeAdapter(wrapped, config=ConfigDict(allow_inf_nan=False))
     place = f"{setting.layer.source}: {key} cannot be {reprlib.repr(setting.value)}"
     try:
         (value,) = adapter.validate_python((setting.value,))
@@ -33,7 +32,7 @@ def convert(key: str, setting: Setting, hint: Any) -> Any:
     if isinstance(value, Path):
         if not str(setting.value):  # as from an unset shell variable
             raise InputError(f"{place}. Input should be a path.")
-        return (setting.layer.folder / value.expanduser()).resolve()
+        return locate(value, setting.layer.folder)
     return value
 
 

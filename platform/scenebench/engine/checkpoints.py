@@ -55,6 +55,7 @@ def save_checkpoint(
         "stages": list(pipeline.stages),
         "modality": pipeline.setup.modality,
         "classes": pipeline.setup.classes,
+        "subclasses": pipeline.setup.subclasses,
         "scene_classes": pipeline.setup.scene_classes,
         "point_features": pipeline.setup.point_features,
         "point_channels": point_channels,
@@ -81,20 +82,21 @@ def latest_checkpoint(folder: Path) -> Checkpoint:
             if header["format"] > FORMAT:
                 raise InputError(f"{paths[-1]} is from a newer release. Upgrade scenebench.")
             weights: dict[str, dict[str, Tensor]] = {name: {} for name in header["stages"]}
-            for full_key in file.offset_keys():
+            for full_key in file.keys():  # noqa: SIM118 (it is no mapping)
                 name, _, key = full_key.partition(".")
                 weights[name][key] = file.get_tensor(full_key)
     except (SafetensorError, OSError, KeyError, TypeError) as error:
         raise InputError(f"{paths[-1]} is damaged ({error}). Train the run again.") from error
     glove = {} if header["glove"] else None
-    scenes = tuple(header.get("scene_words", ()))
+    scenes = tuple(header["scene_words"])
     vocabulary = Vocabulary(tuple(header["words"]), header["word_width"], glove, scenes=scenes)
     setup = Setup(
-        modality=header.get("modality", "scan"),
+        modality=header["modality"],
         vocabulary=vocabulary,
-        classes=tuple(header.get("classes", ())),
-        scene_classes=tuple(header.get("scene_classes", ())),
-        point_features=header.get("point_features"),
+        classes=tuple(header["classes"]),
+        subclasses=header["subclasses"],
+        scene_classes=tuple(header["scene_classes"]),
+        point_features=header["point_features"],
     )
     return Checkpoint(weights, vocabulary, tuple(header["point_channels"]), setup)
 

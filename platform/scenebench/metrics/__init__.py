@@ -15,6 +15,7 @@ __all__ = [
     "choose_protocol",
     "confusion",
     "differences",
+    "copy_predictions",
     "evaluate",
     "precision_table",
     "read_image_predictions",
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     from .reading import read_predictions
     from .scenes import Confusion, confusion
     from .statistics import scene_means
-    from .writing import write_predictions, write_submission
+    from .writing import copy_predictions, write_predictions, write_submission
 else:
     _MODULES = {
         "captions": ("score_captions",),

@@ -1,8 +1,12 @@
 """Writing predictions: whole in the plain format, or as the Scan2Cap benchmark takes them."""
 
 import json
-from collections.abc import Callable, Mapping
+import shutil
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -72,13 +76,33 @@ def _submitted(scene: Predictions) -> object:
     return regions
 
 
+def copy_predictions(path: Path, saved: Path) -> None:
+    with _writing(path) as file, saved.open("rb") as source:
+        shutil.copyfileobj(source, file)
+
+
 def _save(
     path: Path, predictions: Mapping[str, Predictions], form: Callable[[Predictions], object]
 ) -> None:
     """A scene at a time: as Python objects, all would take twenty times their arrays' memory."""
-    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
-        file.write("{")
+    with _writing(path) as file:
+        file.write(b"{")
         for index, scene in enumerate(sorted(predictions)):
             member = json.dumps({scene: form(predictions[scene])}, separators=(",", ":"))[1:-1]
-            file.write(f",{member}" if index else member)
-        file.write("}\n")
+            file.write((f",{member}" if index else member).encode())
+        file.write(b"}\n")
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[IO[bytes]]:
+    """The file, or its one member if it is named as a zip."""
+    with replacing(path) as partial:
+        if path.suffix.lower() == ".zip":
+            with (
+                zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive,
+                archive.open("predictions.json", "w", force_zip64=True) as member,
+            ):
+                yield member
+        else:
+            with partial.open("wb") as file:
+                yield file

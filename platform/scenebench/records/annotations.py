@@ -28,6 +28,7 @@ class Annotations:
     region_ids: tuple[str, ...]  # (G,) the data set's own ids
     descriptions: tuple[Description, ...]  # in file order
     scene_class: int | None = None
+    subclasses: NDArray[np.int64] | None = None  # (G,) finer labels, such as NYU40 ids
     size: tuple[int, int] | None = None  # an image's width and height, where they are known
 
 
@@ -50,7 +51,8 @@ def fingerprint(scenes: Mapping[str, Annotations]) -> str:
         scene = scenes[scene_id]  # one at a time: a large data set builds them on demand
         # To the millimetre, so that an import of raw scans equals the published boxes.
         boxes = np.rint(scene.boxes * 1000).astype(np.int64).tolist()
-        regions = sorted(zip(scene.region_ids, scene.classes.tolist(), boxes, strict=True))
+        labels = scene.classes if scene.subclasses is None else scene.subclasses
+        regions = sorted(zip(scene.region_ids, labels.tolist(), boxes, strict=True))
         captions = sorted(
             (scene.region_ids[d.region], d.text, d.tokens) for d in scene.descriptions
         )

@@ -1,13 +1,11 @@
 """Scores as tables, and a run's predictions as a file to submit."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from scenebench.errors import InputError
-from scenebench.metrics import choose_protocol, read_predictions, task_of, write_submission
-from scenebench.paths import replacing
+from scenebench.metrics import choose_protocol, copy_predictions, read_predictions, task_of, write_submission
 from scenebench.records import Predictions
 from scenebench.store import Group, Run, grouped, open_store
 
@@ -94,14 +92,14 @@ def export_predictions(reference: str, target: str | Path) -> Path:
     if not saved.is_file():
         raise InputError(f"{saved}: no such file. Export on the machine that holds this run.")
     path = Path(os.path.expanduser(target))  # noqa: PTH111 (it never raises)
-    if path.is_dir() or path.resolve() == saved.resolve():
-        raise InputError(f"{path} is a folder or the run's own record. Name another file.")
+    # The file is renamed into place, which would replace a device, a pipe or a link.
+    if (path.exists() and not path.is_file()) or path.resolve() == saved.resolve():
+        raise InputError(f"{path} is no regular file, or is the run's own record. Name another.")
     try:
         if run.task == "scan-captioning":
-            write_submission(path, _captioned(reference, saved))
+            write_submission(path.resolve(), _captioned(reference, saved))
         else:
-            with replacing(path) as partial:
-                shutil.copyfile(saved, partial)
+            copy_predictions(path.resolve(), saved)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Name a file that you can write.") from None
     return path

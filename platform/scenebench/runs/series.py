@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scenebench.config import MAX_RUNS, RunSpec, Variant, refuse_idle, resolve, variants
+from scenebench.config import MAX_RUNS, MAX_SEED, RunSpec, Variant, refuse_idle, resolve, variants
 from scenebench.errors import InputError
 from scenebench.records import Report
 from scenebench.store import Run, Store, check_name
@@ -54,6 +54,10 @@ def plan_series(store: Store, request: Request, report: Report) -> list[Member]:
             earlier = parent.spec if parent else None
         arguments = request.plugin, request.config, request.overrides, request.freeze
         specs[variant.label] = resolve(*arguments, variant=variant, parent=earlier)
+        if specs[variant.label].seed + request.seeds - 1 > MAX_SEED:
+            raise InputError(
+                f"--seeds {request.seeds} would pass the largest seed, {MAX_SEED}. Lower seed."
+            )
     refuse_idle(request.overrides, list(specs.values()))
 
     members: dict[str, Member] = {}

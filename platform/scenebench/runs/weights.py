@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from scenebench.api import Annotations, Dataset, InputError, Setup, Vocabulary
+from scenebench.api import Annotations, Dataset, InputError, Setup, Vocabulary, WordEmbedding
 from scenebench.config import RunSpec
 from scenebench.data.glove import read_glove
 from scenebench.data.vocabulary import MARKERS, choose_words
@@ -26,6 +26,7 @@ def assemble(
         modality=dataset.modality,
         vocabulary=vocabulary,
         classes=dataset.classes,
+        subclasses=dataset.subclasses,
         scene_classes=dataset.scene_classes
         or (checkpoint.setup.scene_classes if checkpoint else ()),
         point_features=dataset.point_features,
@@ -61,15 +62,18 @@ def choose_vocabulary(
         vocabulary = replace(vocabulary, scenes=relearned or checkpoint.vocabulary.scenes)
         pipeline = assemble(spec, dataset, vocabulary, checkpoint)
         if checkpoint.fits(decoder, pipeline.stages[decoder]):
-            if (vocabulary.glove is None) != (checkpoint.vocabulary.glove is None):
-                used = "learned vectors" if checkpoint.vocabulary.glove is None else "GloVe"
-                raise InputError(f"--from: that run's {decoder} used {used}. Set `words` alike.")
             return vocabulary
 
     def captions() -> Iterator[tuple[str, ...]]:  # millions of them do not fit in a list
         return (d.tokens for i in sorted(training) for d in training[i].descriptions)
 
-    vocabulary = _with_vectors(spec, choose_words(captions(), spec.words.min_count), prune=True)
+    words = choose_words(captions(), spec.words.min_count)
+    if words == MARKERS and any(captions()):
+        raise InputError(
+            f"words.min_count: no word occurs {spec.words.min_count:,} times in the training "
+            "captions. Lower it."
+        )
+    vocabulary = _with_vectors(spec, words, prune=True)
     counts = Counter(word for tokens in captions() for word in vocabulary.encode(tokens))
     frequencies = tuple(counts[word] for word in range(len(vocabulary)))
     return replace(vocabulary, counts=frequencies, scenes=dataset.scene_classes)
@@ -115,6 +119,11 @@ def inheritance(
         if checkpoint.fits(name, pipeline.stages[name])
         and (same_scenes or name in pipeline.captioner)
     )
+    if (pipeline.vocabulary.glove is None) != (checkpoint.vocabulary.glove is None):
+        used = "learned vectors" if checkpoint.vocabulary.glove is None else "GloVe"
+        for name in names:
+            if any(isinstance(part, WordEmbedding) for part in pipeline.stages[name].modules()):
+                raise InputError(f"--from: that run's {name} used {used}. Set `words` alike.")
     notes = [f"Starting from trained weights: {', '.join(names)}."] if names else []
     notes += [
         f"{name} starts untrained: its options or inputs differ from the earlier run's."
