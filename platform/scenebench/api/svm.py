@@ -41,7 +41,7 @@ class LinearSvm(nn.Module):
 
     def _held_out(self, features: Tensor, labels: Tensor, folds: Tensor, c: float) -> Tensor:
         margins = torch.empty(len(labels), len(self.bias))
-        for fold in folds.unique():
+        for fold in torch.unique(folds):
             held = folds == fold
             weight, bias = self._solve(features[~held], labels[~held], c)
             margins[held] = functional.linear(features[held], weight, bias)
@@ -51,7 +51,7 @@ class LinearSvm(nn.Module):
         from sklearn.svm import LinearSVC
 
         weight, bias = torch.zeros(self.weight.shape), torch.full(self.bias.shape, ABSENT)
-        present = labels.unique()
+        present = torch.unique(labels)
         bias[present] = 0
         if len(present) > 1:
             # The primal solver draws no random numbers, and converges at a large C.

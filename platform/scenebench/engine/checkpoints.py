@@ -87,9 +87,12 @@ def latest_checkpoint(folder: Path) -> Checkpoint:
                 weights[name][key] = file.get_tensor(full_key)
     except (SafetensorError, OSError, KeyError, TypeError) as error:
         raise InputError(f"{paths[-1]} is damaged ({error}). Train the run again.") from error
-    glove = {} if header["glove"] else None
-    scenes = tuple(header["scene_words"])
-    vocabulary = Vocabulary(tuple(header["words"]), header["word_width"], glove, scenes=scenes)
+    vocabulary = Vocabulary(
+        tuple(header["words"]),
+        header["word_width"],
+        {} if header["glove"] else None,
+        scenes=tuple(header["scene_words"]),
+    )
     setup = Setup(
         modality=header["modality"],
         vocabulary=vocabulary,

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from scenebench.errors import InputError
-from scenebench.metrics import choose_protocol, copy_predictions, read_predictions, task_of, write_submission
+from scenebench.metrics import (
+    choose_protocol,
+    copy_predictions,
+    read_predictions,
+    task_of,
+    write_submission,
+)
 from scenebench.records import Predictions
 from scenebench.store import Group, Run, grouped, open_store
 

@@ -104,7 +104,7 @@ class Voting(CategoryWise):
 def category_weights(boxes: Tensor, labels: Tensor, count: int) -> Tensor:
     """Sec. 4.2.3: the area that each category's boxes cover, as a share of all such areas."""
     areas = boxes.new_zeros(count)
-    for label in labels.unique():
+    for label in torch.unique(labels):
         areas[label] = union_area(boxes[labels == label])
     return functional.normalize(areas, p=1, dim=0)
 
@@ -112,8 +112,8 @@ def category_weights(boxes: Tensor, labels: Tensor, count: int) -> Tensor:
 def union_area(boxes: Tensor) -> Tensor:
     """The exact area under (N, 4) boxes, from the cells between all their edges."""
     boxes = boxes[(box_sizes(boxes) > 0).all(-1)]
-    xs, columns = boxes[:, 0::2].unique(return_inverse=True)
-    ys, rows = boxes[:, 1::2].unique(return_inverse=True)
+    xs, columns = torch.unique(boxes[:, 0::2], return_inverse=True)
+    ys, rows = torch.unique(boxes[:, 1::2], return_inverse=True)
     # With these signs at each box's corners, running sums count the boxes over a cell.
     signs = boxes.new_tensor([[1, -1], [-1, 1]]).expand(len(boxes), 2, 2)
     corners = boxes.new_zeros(len(ys), len(xs))

@@ -110,13 +110,13 @@ class CaptionMlp(RegionClassifier):
             seen = (folds[image] != fold) | (len(self.networks) == 1)
             self._train(network, rows, labels[image], seen.nonzero()[:, 0])
 
-    @torch.enable_grad()  # type: ignore[no-untyped-call]
+    @torch.enable_grad()
     def _train(self, network: nn.Module, rows: Tensor, labels: Tensor, seen: Tensor) -> None:
         options, device = self.options, next(network.parameters()).device
         batches = [
             batch
             for _ in range(options.epochs if len(seen) else 0)
-            for batch in seen[torch.randperm(len(seen))].split(options.batch_size)
+            for batch in torch.split(seen[torch.randperm(len(seen))], options.batch_size)
         ]
         network.requires_grad_(True).train()
         optimizer = torch.optim.Adam(network.parameters(), options.learning_rate, fused=True)

@@ -7,6 +7,7 @@ from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scenebench.errors import InputError
 from scenebench.records import Annotations, Predictions
@@ -53,7 +54,7 @@ class BoxFormat:
         )
         return f"{numbers} in {images[len(self.frame)]}"
 
-    def corners(self, boxes: Floats, image: Annotations) -> Floats:
+    def corners(self, boxes: NDArray[np.float64], image: Annotations) -> NDArray[np.float64]:
         """In the image's original pixels."""
         if self.layout == "xywh":
             boxes = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
@@ -61,8 +62,7 @@ class BoxFormat:
             return boxes
         size = np.array(image_size(image))
         scale = np.array(self.frame) / (size if len(self.frame) == 2 else size.max())
-        original: Floats = (boxes - self.origin) / np.resize(scale, 4) + self.origin
-        return original
+        return np.asarray((boxes - self.origin) / np.resize(scale, 4) + self.origin)
 
 
 def as_corners(
@@ -88,7 +88,7 @@ def _check(
 ) -> None:
     total = sum(map(len, corners.values()))
 
-    def fault(flags: Mapping[str, Floats], share: float, what: str) -> str | None:
+    def fault(flags: Mapping[str, NDArray[np.bool_]], share: float, what: str) -> str | None:
         if (count := sum(int(each.sum()) for each in flags.values())) <= share * total:
             return None
         image_id = next(image_id for image_id, each in flags.items() if each.any())
@@ -101,7 +101,7 @@ def _check(
 
     found = {form: _found(given, truth, form) for form in dict.fromkeys((told, *_guesses(given)))}
     best = max(found, key=found.__getitem__)
-    inverted = {i: (boxes[:, 2:] < boxes[:, :2]).any(axis=1) for i, boxes in corners.items()}
+    inverted = {i: np.asarray((b[:, 2:] < b[:, :2]).any(axis=1)) for i, b in corners.items()}
     cause = fault(inverted, 0, "have a negative width or height")
     if cause is None and not (found[told] and best == told):
         outside = {i: _far_outside(boxes, truth[i]) for i, boxes in corners.items()}
@@ -123,10 +123,9 @@ def _check(
     raise InputError(f"{path}: the boxes cannot be {told.describe()} ({told}): {cause}. {remedy}")
 
 
-def _far_outside(boxes: Floats, image: Annotations) -> Floats:
+def _far_outside(boxes: Floats, image: Annotations) -> NDArray[np.bool_]:
     shares = boxes / np.resize(image_size(image), 4)
-    outside: Floats = ((shares < -_FAR) | (shares > 1 + _FAR)).any(axis=1)
-    return outside
+    return np.asarray(((shares < -_FAR) | (shares > 1 + _FAR)).any(axis=1))
 
 
 def _guesses(given: Mapping[str, Predictions]) -> Iterator[BoxFormat]:

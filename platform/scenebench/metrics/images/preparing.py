@@ -28,7 +28,7 @@ def image_size(image: Annotations) -> tuple[int, int]:
 
 
 def prepare(protocol: Protocol, image: Annotations) -> Regions:
-    boxes = image.boxes[[description.region for description in image.descriptions]]
+    boxes: Floats = image.boxes[[description.region for description in image.descriptions]]
     texts = [description.text for description in image.descriptions]
     kept = np.array([is_kept(protocol, text) for text in texts], dtype=bool)
     size = np.array(image_size(image))

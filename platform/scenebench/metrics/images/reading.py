@@ -80,7 +80,9 @@ def _by_image(path: Path, results: list[Any]) -> dict[str, Any]:
 
 def _zipped(place: str, result: Region) -> list[Region]:
     # Lua writes an empty list as {}.
-    columns = [[] if result.get(name) == {} else result.get(name) for name in _PARALLEL.values()]
+    columns: list[object] = [
+        [] if result.get(name) == {} else result.get(name) for name in _PARALLEL.values()
+    ]
     lists = [column for column in columns if isinstance(column, list)]
     if len(lists) < len(columns) or len(set(map(len, lists))) > 1:
         raise InputError(

@@ -30,17 +30,18 @@ class Trunk(nn.Module):
     def __init__(self, options: FeatureOptions) -> None:
         super().__init__()
         self.options, self.is_vgg = options, options.backbone.startswith("vgg")
-        self.network: Any = load_backbone(
+        network: Any = load_backbone(
             options.backbone,
             pretrained=options.pretrained,
             weights=options.weights,
             features_only=not self.is_vgg,
         )
+        self.network = network
         if self.is_vgg:
-            del self.network.features[-1]  # the last pooling, which RoI align replaces
-            self.channels = [self.network.num_features]
-        elif self.network.feature_info.reduction()[-2:] == [STRIDE, 2 * STRIDE]:
-            self.channels = self.network.feature_info.channels()[-2:]
+            del network.features[-1]  # the last pooling, which RoI align replaces
+            self.channels: list[int] = [network.num_features]
+        elif network.feature_info.reduction()[-2:] == [STRIDE, 2 * STRIDE]:
+            self.channels = network.feature_info.channels()[-2:]
         else:
             raise InputError(
                 f"The backbone {options.backbone} has no maps at strides 16 and 32. "
