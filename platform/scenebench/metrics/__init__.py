@@ -51,7 +51,7 @@ else:
         "reading": ("read_predictions",),
         "scenes": ("Confusion", "confusion"),
         "statistics": ("scene_means",),
-        "writing": ("write_predictions", "write_submission"),
+        "writing": ("copy_predictions", "write_predictions", "write_submission"),
     }
 
     def __getattr__(name: str) -> object:
