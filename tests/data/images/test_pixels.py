@@ -55,7 +55,15 @@ def test_orientation_is_applied_as_pillow_applies_it(tmp_path, orientation, kind
     assert np.array_equal(read_pixels(path), expected)
 
 
-@pytest.mark.parametrize("exif", [b"Exif\0\0garbage!", b"Exif\0\0II*\0\x08\0\0\0\xff\xff"])
+@pytest.mark.parametrize(
+    "exif",
+    [
+        b"Exif\0\0garbage!",
+        b"Exif\0\0II*\0\x08\0\0\0\xff\xff",
+        b"Exif\0\0MM\0*" + struct.pack(">IHHHIII", 8, 1, 0x0112, 5, 1, 8, 0),  # as a fraction
+        b"Exif\0\0MM\0*" + struct.pack(">IHHHIII", 8, 1, 0x0112, 3, 5, 0x60000, 0),
+    ],
+)
 def test_broken_metadata_is_no_fault(tmp_path, exif):
     picture().save(tmp_path / "a.jpg", exif=exif)
     assert read_pixels(tmp_path / "a.jpg").shape == (30, 40, 3)

@@ -105,3 +105,43 @@ def test_bare_class_folders_are_split_so_that_new_images_move_no_old_one(tmp_pat
 def test_folders_that_cannot_be_learned_are_refused(tmp_path, names, message):
     with pytest.raises(InputError, match=message):
         dataset("image-folders", fill(tmp_path, *names)).annotations("train")
+
+
+def test_splits_are_known_by_their_longer_names(tmp_path):
+    fill(tmp_path, "Training/a/1.png", "Training/b/1.png", "validation/b/2.png")
+    data = dataset("image-folders", tmp_path)
+    assert data.scene_classes == ("a", "b")
+    assert labels(data, "val") == {"validation/b/2.png": "b"}
+
+
+@pytest.mark.parametrize("sides", [("seg_train", "seg_test"), ("val", "test"), ("train", "eval")])
+def test_splits_of_other_names_are_not_taken_for_classes(tmp_path, sides):
+    fill(tmp_path, *(f"{side}/{name}/1.png" for side in sides for name in "ab"))
+    with pytest.raises(InputError, match="look like splits"):
+        dataset("image-folders", tmp_path).annotations("train")
+
+
+def test_a_class_may_be_named_train(tmp_path):
+    classes = ("train", "train_station", "valley")
+    fill(tmp_path, *(f"{name}/{time}/1.png" for name in classes for time in ("day", "night")))
+    assert dataset("image-folders", tmp_path).scene_classes == classes
+
+
+def test_images_in_no_class_are_counted(tmp_path):
+    fill(tmp_path, "train/a/1.png", "train/b/1.png", "test/a/1.png", "test/2.png", "more/a/1.png")
+    data = dataset("image-folders", tmp_path)
+    assert data.notes()[0].startswith("2 images or folders, such as test/2.png, are left out")
+    counts = data.audit(data.annotations("test")).counts
+    assert counts == {"images or folders left out as in no class": 2}
+
+
+def test_a_scored_file_that_is_trained_on_under_another_name_is_noted(tmp_path):
+    tints = {"train/a/1.png": 1, "train/b/1.png": 1, "test/a/new.png": 2, "test/b/copy.png": 1}
+    for name, tint in tints.items():
+        save(picture(tint=tint), tmp_path / name)
+    data = dataset("image-folders", tmp_path)
+    for _ in range(2):
+        data.prepare(data.annotations("train"))
+    assert data.notes() == ()
+    data.prepare(data.annotations("test"))
+    assert "another split: 1, such as test/b/copy.png and train/a/1.png." in data.notes()[0]

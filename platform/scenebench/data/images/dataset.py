@@ -39,6 +39,8 @@ class ImageDataset(Dataset):
     def __init__(self, options: ImageOptions) -> None:
         self.options = options
         self._resized: set[str] = set()
+        self._prepared: dict[str, str] = {}  # by digest, an image that holds those bytes
+        self._copies: dict[str, str] = {}  # of each image, its twin in a split prepared before
 
     @cached_property
     def folder(self) -> Folder:
@@ -75,6 +77,9 @@ class ImageDataset(Dataset):
                 "repair them, or take them out of the split. `platform data check` lists them all."
                 + "".join(f"\n{fault}" for fault in faults[:_NAMED])
             )
+        for image_id, digest in audit.digests.items():
+            if (twin := self._prepared.setdefault(digest, image_id)) not in scenes:
+                self._copies[image_id] = twin
         return cache_key(sorted(audit.digests.items()))
 
     def audit(self, scenes: Mapping[str, Annotations], report: Report = silent) -> Audit:
@@ -137,12 +142,19 @@ class ImageDataset(Dataset):
         return cache_key(sorted(scenes)) == self.official.get(split) and not self.is_synthetic()
 
     def notes(self) -> tuple[str, ...]:
-        if not self._resized:
-            return ()
-        return (
-            f"{len(self._resized):,} images, such as {min(self._resized)}, were resized to the "
-            "size that is listed for them, in which their boxes are taken to be.",
-        )
+        notes = []
+        if self._resized:
+            notes.append(
+                f"{len(self._resized):,} images, such as {min(self._resized)}, were resized to the "
+                "size that is listed for them, in which their boxes are taken to be."
+            )
+        if self._copies:
+            image_id, twin = min(self._copies.items())
+            notes.append(
+                f"Images that are the same file as one of another split: {len(self._copies):,}, "
+                f"such as {image_id} and {twin}. The scores may be too high."
+            )
+        return tuple(notes)
 
 
 def _usable(

@@ -33,6 +33,8 @@ FORMATS = {
     ".webp": "WEBP",
 }
 _KINDS = tuple(dict.fromkeys(FORMATS.values()))
+# Besides OSError, what Pillow's parsers raise on damaged headers and metadata.
+_DAMAGED = (SyntaxError, ValueError, TypeError, LookupError, struct.error)
 _ORIENTATION = 0x0112
 # What each EXIF orientation asks for. `ImageOps.exif_transpose` also writes the other tags
 # anew, which fails where a camera wrote them wrongly.
@@ -90,7 +92,7 @@ def decode(path: Path) -> Decoded:
     """The first frame, whatever the file is named."""
     from PIL import Image, UnidentifiedImageError
 
-    with reading(path, "an image", SyntaxError, struct.error), path.open("rb") as file:
+    with reading(path, "an image", *_DAMAGED), path.open("rb") as file:
         try:
             image = Image.open(file, formats=_KINDS)
             check_size(str(path), image.size)
@@ -128,7 +130,7 @@ def _too_large(place: str, what: str) -> InputError:
 def _turn(image: Image) -> str | None:
     try:
         return _TURNS.get(image.getexif().get(_ORIENTATION, 1))
-    except (SyntaxError, ValueError, struct.error):  # viewers show such a file as it is stored
+    except _DAMAGED:  # viewers show such a file as it is stored
         return None
 
 

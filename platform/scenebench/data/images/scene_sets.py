@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
@@ -24,6 +25,8 @@ PARTITIONS = 10
 TEST_SHARE = 0.2  # of each class, where a folder per class comes without a split
 
 _SIDES: tuple[str, ...] = ("train", "val", "test")
+_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+_LIKE_A_SIDE = re.compile(r"(train|test|val|valid|validation|dev)(ing)?([_ -]?(set|data))?\d*$")
 _UNDECODED = re.compile(r"[\ud800-\udfff]")
 
 
@@ -79,7 +82,7 @@ class SceneSet(ImageDataset):
             for number, name in enumerate(self.scene_classes)
         }
         if not images:
-            raise InputError(f"{source}: the {split} split has no images. Add some.")
+            raise InputError(f"{source}: the {split} split has no image of any class. Add some.")
         if stray := next((image for image, name in images.items() if name not in scenes), None):
             raise InputError(
                 f"{source}: the class of {stray} is not among the {len(scenes)} of the data set. "
@@ -137,10 +140,20 @@ class ImageFolders(SceneSet):
 
     @cached_property
     def _sides(self) -> dict[str, Path]:
-        with reading(self.folder.root, "a folder"):
-            found = {path.name.lower(): path for path in _visible(self.folder.root)}
-        sides = {s: found[s] for s in _SIDES if s in found and found[s].is_dir()}
-        return sides if "train" in sides and len(sides) > 1 else {}
+        folders = _folders(self.folder.root)
+        found = {_SPELLINGS.get(name := path.name.lower(), name): path for path in folders}
+        sides = {side: found[side] for side in _SIDES if side in found}
+        if "train" in sides and len(sides) > 1:
+            return sides
+        # Taken for classes, these would train a model to tell the splits apart.
+        for pair in combinations([p for p in folders if _LIKE_A_SIDE.search(p.name.lower())], 2):
+            first, second = ({folder.name for folder in _folders(path)} for path in pair)
+            if len(first & second) > 1:
+                raise InputError(
+                    f"{self.folder.root}: {pair[0].name} and {pair[1].name} look like splits, not "
+                    "classes. Name one train and the other test or val."
+                )
+        return {}
 
     @cached_property
     def splits(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -153,8 +166,7 @@ class ImageFolders(SceneSet):
         return {
             top: {
                 folder.name: [file.relative_to(root).as_posix() for file in _files_in(folder)]
-                for folder in _visible(top)
-                if folder.is_dir()
+                for folder in _folders(top)
             }
             for top in self._sides.values() or [root]
         }
@@ -175,10 +187,13 @@ class ImageFolders(SceneSet):
 
     def audit(self, scenes: Mapping[str, Annotations], report: Report = silent) -> Audit:
         audit = super().audit(scenes, report)
-        folders = {str(PurePosixPath(image).parent) for image in scenes}
-        for file in self._left_out():
-            if str(PurePosixPath(file).parent) in folders:
-                audit.count("files in these folders left out for their ending", file)
+        folders = {folder for image in scenes for folder in PurePosixPath(image).parents}
+        for what, names in {
+            "files in these folders left out for their ending": self._left_out(),
+            "images or folders left out as in no class": self._unclassed(),
+        }.items():
+            for name in names:
+                audit.count(what, name, PurePosixPath(name).parent in folders)
         return audit
 
     def notes(self) -> tuple[str, ...]:
@@ -193,7 +208,19 @@ class ImageFolders(SceneSet):
                 f"{len(others):,} files, such as {others[0]}, are left out, as they end in none of "
                 f"{' '.join(FORMATS)}."
             )
+        if loose := self._unclassed():
+            notes.append(
+                f"{len(loose):,} images or folders, such as {loose[0]}, are left out, as they are "
+                "in no class's folder."
+            )
         return (*notes, *super().notes())
+
+    def _unclassed(self) -> list[str]:
+        """Images beside the classes' folders, and folders beside the splits'."""
+        root, sides = self.folder.root, self._sides.values()
+        loose = [p for top in (root, *sides) for p in _visible(top) if _is_image(p.name)]
+        stray = [path for path in _folders(root) if sides and path not in sides]
+        return [path.relative_to(root).as_posix() for path in (*loose, *stray)]
 
     def _left_out(self) -> list[str]:
         classes = (files for top in self._files.values() for files in top.values())
@@ -223,6 +250,11 @@ def _visible(folder: Path) -> list[Path]:
     """Without what macOS and Jupyter leave behind."""
     with reading(folder, "a folder"):
         return sorted(p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX")))
+
+
+def _folders(folder: Path) -> list[Path]:
+    with reading(folder, "a folder"):
+        return [path for path in _visible(folder) if path.is_dir()]
 
 
 def _files_in(folder: Path) -> list[Path]:
