@@ -129,6 +129,15 @@ def test_caption_prints_the_best_regions_or_just_the_scene(platform, runs, tmp_p
     assert out.splitlines()[1].startswith("Scene: forest")
 
 
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2)])
+def test_caption_takes_an_image_of_any_shape(platform, runs, tmp_path, size):
+    photo = save(Image.new("L", size), tmp_path / "odd.png")
+    status, out, _ = platform("caption", "much", photo, "--json", "--html", tmp_path / "a.html")
+    boxes = np.reshape([r["box"] for r in json.loads(out)["regions"]], (-1, 4))
+    assert (status, "scene" in json.loads(out)) == (0, True)
+    assert ((boxes >= 0) & (boxes <= size * 2)).all()
+
+
 def test_caption_asks_for_no_published_weights(platform, runs, monkeypatch):
     def details(self, run_id, real=Reader.details):
         found = real(self, run_id)
@@ -213,6 +222,13 @@ def test_label_scenes_refuses_and_changes_nothing(platform, runs, run, out, mess
     status, _, err = platform(*command)
     assert (status, message in err) == (2, True)
     assert {path: path.read_bytes() for path in runs.root.glob("*.*")} == before
+
+
+def test_label_scenes_keeps_a_file_to_which_a_user_added_labels(platform, runs, tmp_path):
+    text = "id,label,origin\n1,beach,model-labelled\n2,street,\n"
+    (out := tmp_path / "labels.csv").write_text(text)
+    command = "data", "label-scenes", "--root", runs.root, "--with", "scenes", "--out", out
+    assert (platform(*command)[0], out.read_text()) == (2, text)
 
 
 def test_check_loads_neither_torch_nor_the_store(tmp_path):

@@ -33,7 +33,7 @@ def label_scenes(
     """Write the balanced subset's labels to `out`, for the option `dataset.scene_labels`."""
     check_writable(out)
     if out.exists() and not _is_model_labelled(out):
-        raise InputError(f"{out} exists and holds no model's labels, so it is kept. Name another.")
+        raise InputError(f"{out} holds other than a model's labels, so it is kept. Name another.")
     dataset = VisualGenome(GenomeOptions(root=root))
     scenes = {s: dataset.annotations(s, report) for s, listed in dataset.sides.items() if listed}
     trained = load_for_images(reference)
@@ -74,5 +74,5 @@ def label_scenes(
 
 def _is_model_labelled(path: Path) -> bool:
     with suppress(InputError):
-        return bool(read_scene_labels(path).labellers)
+        return not read_scene_labels(path).given
     return False

@@ -4,6 +4,7 @@ import base64
 import html
 import io
 from collections.abc import Iterator, Sequence
+from math import ceil
 from pathlib import Path
 
 from PIL import Image
@@ -52,7 +53,8 @@ def write_page(path: Path, run: Run, images: Sequence[Described]) -> None:
 def _section(image: Described) -> Iterator[str]:
     picture = Image.fromarray(read_pixels(Path(image.file)))  # without the file's metadata
     sides = picture.size * 2
-    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    if (shrink := max(picture.size) / _LONGEST_SIDE) > 1:  # `thumbnail` can leave a side of 0
+        picture = picture.resize((ceil(picture.width / shrink), ceil(picture.height / shrink)))
     picture.save(jpeg := io.BytesIO(), "JPEG", quality=88)
 
     yield f"<section>\n<h2>{html.escape(image.file)}</h2>\n"

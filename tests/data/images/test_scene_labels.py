@@ -57,6 +57,13 @@ def test_notes_name_the_labeller_and_labels_that_no_split_uses(tmp_path):
     assert "such as 2, are in no split" in unused
 
 
+@pytest.mark.parametrize("origin", ["model-labelled ", "Model-Labelled", "model labeled"])
+def test_a_retyped_file_keeps_its_mark_and_its_classes(tmp_path, origin):
+    text = f"id,label,origin,labeller\n1,caf\u00e9,{origin},run\0\n2,cafe\u0301,,\n3,bar,,\n"
+    labels = labelled(tmp_path, text).scene_labels
+    assert (labels.labellers, labels.given, labels.classes) == (("run",), 2, ("bar", "café"))
+
+
 @pytest.mark.parametrize("name", ["a.csv", "a.json"])
 def test_odd_labels_come_back_as_written_and_are_no_formulas(tmp_path, name):
     labels = {"1": "=1+1", "2": 'a, "b"; c', "3": "café"}

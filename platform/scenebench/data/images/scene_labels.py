@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from .ids import image_id
 
 MODEL_LABELLED = "model-labelled"  # in the column `origin`
 
+_BY_MODEL = re.compile(r"model[\W_]labell?ed", re.IGNORECASE)  # no retyping may lose the mark
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _FORMULA = "[=+@-]"  # a spreadsheet would run a cell that starts so, unless an apostrophe leads
 
@@ -23,6 +25,7 @@ _FORMULA = "[=+@-]"  # a spreadsheet would run a cell that starts so, unless an 
 class SceneLabels:
     labels: Mapping[str, str]  # by image id
     labellers: tuple[str, ...]  # the models that gave them, if any did
+    given: int  # rows that no model labelled
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -33,6 +36,7 @@ def read_scene_labels(path: Path) -> SceneLabels:
     labels: dict[str, str] = {}
     labellers: set[str] = set()
     spellings: dict[str, str] = {}
+    given = 0
     for where, row in _rows(path):
         image = image_id(row.get("id"), where)
         if not isinstance(row.get("label"), str | int) or not (label := _text(row["label"])):
@@ -43,11 +47,13 @@ def read_scene_labels(path: Path) -> SceneLabels:
             raise InputError(f"{where}: {label!r} is {other!r} above. Spell a scene one way.")
         if (other := labels.setdefault(image, label)) != label:
             raise InputError(f"{where}: image {image} is labelled {other!r} above. Keep one label.")
-        if row.get("origin") == MODEL_LABELLED:
-            labellers.add(_text(row.get("labeller") or "a model"))
+        if _BY_MODEL.fullmatch(_text(row.get("origin"))):
+            labellers.add(_CONTROL.sub("", _text(row.get("labeller") or "")) or "a model")
+        else:
+            given += 1
     if len(spellings) < 2:
         raise InputError(f"{path}: it names {len(spellings)} scenes. Label two or more.")
-    return SceneLabels(labels, tuple(sorted(labellers)))
+    return SceneLabels(labels, tuple(sorted(labellers)), given)
 
 
 def write_scene_labels(path: Path, rows: list[dict[str, Any]]) -> None:
@@ -67,7 +73,8 @@ def _is_json(path: Path) -> bool:
 
 
 def _text(cell: object) -> str:
-    return re.sub(f"^'(?={_FORMULA})", "", " ".join(str(cell).split()))
+    composed = unicodedata.normalize("NFC", str(cell))  # macOS writes an accent apart
+    return re.sub(f"^'(?={_FORMULA})", "", " ".join(composed.split()))
 
 
 def _rows(path: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
