@@ -78,6 +78,31 @@ def test_an_option_that_cannot_apply_is_refused(platform, root, saved, option, m
     assert (status, message in error) == (2, True)
 
 
+def test_an_image_may_be_named_by_its_file_but_only_once(platform, root, saved):
+    named = {f"VG_100K\\{i}.jpg": each for i, each in guesses().items()}
+    _, output, _ = platform("score", "visual-genome", saved(named), "--root", root, "--json")
+    assert figures(output)["densecap", "map"] == pytest.approx(100)
+    status, _, error = platform("score", "visual-genome", saved(named | guesses()), "--root", root)
+    assert (status, "are one image" in error) == (2, True)
+
+
+def test_scenes_without_labels_are_not_passed_over_in_silence(platform, root, saved):
+    alone = saved(dict.fromkeys(TRUTH, found(scene_probabilities=[1, 0])))
+    status, _, error = platform("score", "visual-genome", alone, "--root", root)
+    assert (status, "Add --scene-labels" in error) == (2, True)
+    both = saved(guesses(scene_probabilities=[1, 0]))
+    assert "scenes are not scored" in platform("score", "visual-genome", both, "--root", root)[1]
+
+
+def test_a_file_that_gives_no_score_is_refused_and_not_stored(platform, saved, tmp_path):
+    for name in ("TrainImages.txt", "TestImages.txt"):
+        (tmp_path / name).write_text("bar/1.jpg\npool/1.jpg")
+    file = saved({"bar/1.jpg": found((DOG, 1, "a dog"))})
+    status, _, error = platform("score", "mit67", file, "--root", tmp_path)
+    assert (status, platform("runs")[1]) == (2, "")
+    assert "no image has scene probabilities" in error
+
+
 def test_compare_pairs_two_files_under_an_image_protocol(platform, root, saved):
     for name, caption in (("wrong", "two zebras"), ("right", "a brown dog")):
         scenebench.score("visual-genome", saved(guesses(caption)), root=root, name=name)
@@ -119,7 +144,7 @@ def test_a_run_of_two_tasks_is_marked_ranked_and_exported_under_each(
 
 def test_a_scene_set_is_scored_from_a_file_and_records_its_partition(platform, real_data, tmp_path):
     root, file = real_data / "sun-scenes", tmp_path / "first-class.json"
-    ids = [line.lstrip("/") for line in (root / "Testing_01.txt").read_text().split()]
+    ids = (root / "Testing_01.txt").read_text().split()  # with their leading slashes
     regions = [{"box": DOG, "score": 1, "caption": "a dog"}]
     each = {"scene_probabilities": [1] + [0] * 9, "regions": regions}
     file.write_text(json.dumps(dict.fromkeys(ids, each)))

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -21,7 +21,8 @@ from scenebench.metrics import (
 )
 from scenebench.metrics.images.matching import Floats, box_iou
 from scenebench.metrics.images.preparing import image_size
-from scenebench.records import Annotations, Predictions, Setting, fingerprint
+from scenebench.metrics.images.reading import by_id
+from scenebench.records import Annotations, Predictions, ProtocolResult, Setting, fingerprint
 from scenebench.store import NewRun, Run, Usage, check_name, open_store
 from scenebench_kernels.boxes import nms_3d, pairwise_iou
 
@@ -78,7 +79,10 @@ def score(
     else:
         scenes = read_predictions(path)
     truth = dict(load_split(source, split))
-    _check_scenes(path, scenes, truth, f"{dataset} {split}")
+    if source.modality == "image":
+        scenes = by_id(path, scenes, truth)
+    labelled = f" that {scene_labels} labels" if scene_labels else ""
+    _check_scenes(path, scenes, truth, f"{dataset} {split}{labelled}")
     if told and source.task == "image-captioning":
         scenes = as_corners(path, scenes, truth, told)
 
@@ -94,6 +98,10 @@ def score(
             "--setting overrides this."
         )
     has_scenes = any(scene.scene_probabilities is not None for scene in scenes.values())
+    if has_scenes and source.modality == "image" and not source.scene_classes:
+        if not given:
+            raise InputError(f"{path} has scenes and no regions. Add --scene-labels FILE.")
+        notes.append("The file's scenes are not scored: that needs --scene-labels.")
     results = evaluate(
         source.task,
         truth,
@@ -104,10 +112,7 @@ def score(
         common_words=source.common_words(),
         captions=any(caption is not None for caption in given) if given else not has_scenes,
     )
-    if protocol is not None and not any(r.protocol == protocol and r.scores for r in results):
-        reasons = [note for r in results if r.protocol == protocol for note in r.notes]
-        reason = " ".join(reasons) or "It needs predicted scenes and --scene-labels, or regions."
-        raise InputError(f"{path} has no scores under {protocol}. {reason}")
+    _check_scores(path, results, protocol)
     results = tuple(replace(result, notes=(*result.notes, *notes)) for result in results)
 
     new = NewRun(
@@ -147,6 +152,16 @@ def _check_scenes(
             f"{path}, scene {name!r} at index {index}: not a scene of {split}, whose ids look like "
             f"{next(iter(truth))!r} ({len(strangers)} of the file's {len(scenes)} scenes are not). "
             "Remove them, or choose their data with --root and --split."
+        )
+
+
+def _check_scores(path: Path, results: Sequence[ProtocolResult], protocol: str | None) -> None:
+    asked = [result for result in results if protocol in (None, result.protocol)]
+    if not any(result.scores for result in asked):
+        reason = " ".join(dict.fromkeys(note for result in asked for note in result.notes))
+        raise InputError(
+            f"{path} has no scores under {protocol or 'any protocol'}. "
+            f"{reason or 'It needs predicted scenes and --scene-labels, or regions.'}"
         )
 
 

@@ -1,6 +1,7 @@
 """Reading predictions for images: the plain format, or DenseCap's results file."""
 
 import reprlib
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -29,6 +30,7 @@ _BOX = Field(("box",), "4 finite numbers", lambda x: x.shape == (4,), required=T
 _SCORE = Field(("score",), "a finite number, to rank by", lambda x: x.ndim == 0, required=True)
 _SCENE = Field(("scene",), "the number of a scene class, from 0", lambda x: x.ndim == 0)
 _PARALLEL = {"box": "boxes", "score": "scores", "caption": "captions"}
+_CLASS_ORDER = "in the order of scene_classes in `platform data check --json`"
 
 
 def read_image_predictions(
@@ -57,6 +59,19 @@ def read_image_predictions(
         value = _zipped(place, value) if densecap else value
         images[image_id] = _image(place, value, scene_classes, known)
     return images, told
+
+
+def by_id(
+    path: Path, images: Mapping[str, Predictions], ids: Container[str]
+) -> dict[str, Predictions]:
+    """An image may be named as a list or a folder has it: `/a/abbey/1.jpg`, `VG_100K/7.jpg`."""
+    names: dict[str, str] = {}
+    for name in images:
+        bare = name.replace("\\", "/").lstrip("/")
+        image_id = next((x for x in (name, bare, PurePosixPath(bare).stem) if x in ids), name)
+        if (first := names.setdefault(image_id, name)) != name:
+            raise InputError(f"{path}: {first!r} and {name!r} are one image. Give it once.")
+    return {image_id: images[name] for image_id, name in names.items()}
 
 
 def _long_side(path: Path, options: Any) -> int:
@@ -100,7 +115,17 @@ def _image(
     if isinstance(value, dict) and {"regions", *SCENE_CLASSES.names} & value.keys():
         if SCENE_CLASSES.names[0] in value:
             probabilities = read_numbers(place, value, SCENE_CLASSES)
+            if scene_classes not in (0, len(probabilities)):
+                raise InputError(
+                    f"{place}: {len(probabilities):,} scene probabilities, and the data set has "
+                    f"{scene_classes:,} classes. Give one for each, {_CLASS_ORDER}."
+                )
         value = value.get("regions", [])
+    elif scene_classes and not _is_list_of_objects(value):
+        raise InputError(
+            f"{place}: {reprlib.repr(value)} is no list of regions. For its scene, write "
+            f'{{"scene_probabilities": [...]}} with {scene_classes:,} numbers, {_CLASS_ORDER}.'
+        )
     regions = listed_regions(place, value)
     captions = []
     for where, region in regions.items():
@@ -116,6 +141,10 @@ def _image(
         region_scenes=_region_scenes(regions, scene_classes),
         diagnostics=read_diagnostics(place, value),
     )
+
+
+def _is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(first, dict) for first in value[:1])
 
 
 def _column(regions: dict[str, Region], field: Field) -> Floats:
