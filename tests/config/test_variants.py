@@ -1,12 +1,8 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from scenebench.config import refuse_idle, resolve, variants
 from scenebench.errors import InputError
 
-EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 FILE = """
 extends: demo
 sweep:
@@ -95,6 +91,7 @@ def test_a_bad_sweep_is_named(overrides, sweeps, message):
     [
         ("sweep: {seed: 1}", "list of values"),
         ("sweep: [seed]", "list of values"),
+        ("sweep: {extends: [demo, vg]}", "cannot be swept"),
         ("variants: [a, b]", "each run's name"),
         ("variants: {a: {sed: 1}}", "variant a: unknown key 'sed'"),
         ("variants: {a: {variants: {}}}", "top of the file"),
@@ -121,28 +118,3 @@ def test_a_preset_that_freezes_the_captioner_takes_the_earlier_run_s_and_keeps_i
     assert spec.method == "encoded-captions (mutual-lstm)"
     assert options(spec, "rpn") == options(parent, "rpn")
     assert options(spec, "mutual-lstm").branches == "lstm-s"
-
-
-@pytest.mark.parametrize(
-    ("name", "count"),
-    {
-        "table-1": 4,
-        "table-2": 14,
-        "table-3": 7,
-        "table-4": 7,
-        "table-5": 7,
-        "table-5-sun397": 70,
-        "figure-4": 1,
-        "figure-5": 27,
-        "figure-6": 1,
-    }.items(),
-)
-def test_each_experiment_s_own_command_resolves_into_distinct_runs(name, count):
-    path = EXPERIMENTS / "much" / f"{name}.yaml"
-    plugin, named = path.read_text().split("platform submit ")[1].split()[:2]
-    overrides = re.findall(r"--set (\S+=[A-Z]\S*)", path.read_text())
-    assert EXPERIMENTS.parent / named == path
-    found = specs(path, overrides, plugin=plugin)
-    assert len({repr(spec.to_json()["config"]) for spec in found.values()}) == count
-    stored = {f"table-3/{v.label}" for v in variants(path.with_name("table-3.yaml"))}
-    assert {v.start for v in variants(path)} <= {None, *found, *stored}

@@ -10,7 +10,7 @@ from typing import Any
 
 from scenebench.errors import InputError
 
-from .layers import Layer, config_layers, override_layer
+from .layers import FILE_KEYS, Layer, config_layers, override_layer
 
 MAX_RUNS = 1000
 Sweep = dict[str, list[Layer]]  # for each key, a layer for each of its values
@@ -101,6 +101,8 @@ def _written_sweep(layer: Layer) -> Sweep:
             "`pooling: [average, voting]`."
         )
     source = f"{layer.source}, sweep"
+    if arranging := [key for key in sweep if key in FILE_KEYS]:
+        raise InputError(f"{source}: `{arranging[0]}` cannot be swept. Write a variant for each.")
     return {
         str(key): _distinct([replace(layer, source=source, values={str(key): v}) for v in values])
         for key, values in sweep.items()
