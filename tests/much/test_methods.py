@@ -1,16 +1,15 @@
 """Whole runs on a few synthetic images."""
 
-import json
-import shutil
 from collections import Counter
 
 import pytest
+import torch
 
 import scenebench
 from scenebench.cli.printing import print_outcome
-from scenebench.data.images.scene_labels import read_scene_labels
-from scenebench.data.synthetic.images import LABELS, write_images
+from scenebench.engine import latest_checkpoint
 from scenebench.errors import InputError
+from scenebench.registry import load_registry
 from scenebench.runs.label import label_scenes
 from scenebench.runs.owner import RunsFailed
 from scenebench.store import open_store
@@ -32,31 +31,6 @@ def accuracy(run):
 def notes(run):
     with open_store() as store:
         return " ".join(store.details(run.id).notes)
-
-
-@pytest.fixture(scope="module")
-def genome(tmp_path_factory):
-    root = tmp_path_factory.mktemp("data") / "genome"
-    write_images(root, train=16, val=4, test=4)
-    return root
-
-
-@pytest.fixture(scope="module")
-def sun(tmp_path_factory):
-    """Other images, of three of the same scenes, in SUN397's layout."""
-    source, root = tmp_path_factory.mktemp("data") / "source", tmp_path_factory.mktemp("sun")
-    write_images(source, train=16, val=1, test=8, seed=1)
-    labels, splits = read_scene_labels(source / LABELS), source / "densecap_splits.json"
-    classes = {name: f"/{name[0]}/{name.replace(' ', '_')}" for name in labels.classes[1:4]}
-    (root / "ClassName.txt").write_text("\n".join(classes.values()))
-    for side, listing in (("train", "Training_01.txt"), ("test", "Testing_01.txt")):
-        with (root / listing).open("w") as file:
-            for image in map(str, json.loads(splits.read_text())[side]):
-                if folder := classes.get(labels.labels[image]):
-                    (root / f"SUN397{folder}").mkdir(parents=True, exist_ok=True)
-                    shutil.copy(source / f"images/{image}.jpg", root / f"SUN397{folder}")
-                    print(f"{folder}/{image}.jpg", file=file)
-    return root
 
 
 @pytest.fixture
@@ -186,7 +160,32 @@ def test_a_trained_classifier_counts_its_own_classes_on_unlabelled_images(genome
     shares = [score for score in run.scores["densecap"] if score.name.startswith("scene-shares:")]
     assert (len(shares), sum(score.value for score in shares)) == (3, 100)
     assert run.train_fingerprint is None
+    with pytest.raises(InputError, match="do not fit multiscale-cnn"):  # only its SVM differs
+        scenebench.evaluate(cnn.id, ["multiscale-cnn.sides=[32]"], in_process=True)
     with pytest.raises(InputError, match="scene classes"):
         scenebench.evaluate(
             cnn.id, ["dataset.name=synthetic-images", f"dataset.root={genome}"], in_process=True
         )
+
+
+def test_both_branches_start_from_yang_s_decoder_and_its_words_if_they_fit(genome):
+    root, alone = f"dataset.root={genome}", ["region_classifier=null", "pooling=null"]
+    (yang,) = submit("yang", "demo-images", root, "train.steps=2")
+    untrained = [root, *alone, "scene_classifier=null", "selector=nms", "train.steps=0"]
+    # Its own captions would give it fewer words.
+    (much,) = submit("much", "demo-images", *untrained, "words.min_count=9", from_run=yang.id)
+    then, now = (latest_checkpoint(run.folder / "checkpoints") for run in (yang, much))
+    assert now.vocabulary.words == then.vocabulary.words
+    for key, weight in then.weights["joint-lstm"].items():
+        for branch in ("lstm-c", "lstm-s"):
+            assert torch.equal(now.weights["mutual-lstm"][f"branches.{branch}.{key}"], weight)
+
+    (narrow,) = submit("much", "demo-images", *untrained, "mutual-lstm.width=8", from_run=yang.id)
+    assert "mutual-lstm starts untrained" in notes(narrow)
+
+
+@pytest.mark.parametrize("method", ["much", "encoded-captions"])
+def test_the_methods_keep_the_recipe_of_the_baseline_that_they_are_compared_with(method):
+    own, yang = (load_registry().find("method", name).component.config for name in (method, "yang"))
+    for key in ("detector", "relation_encoders", "words", "search", "train"):
+        assert own[key] == yang[key]

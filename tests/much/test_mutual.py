@@ -99,7 +99,9 @@ def test_both_branches_learn_words_and_scenes_and_write_no_scene_word():
 def test_one_branch_can_speak_alone(name, rows):
     inputs = (*targets(3), api.Search(max_words=3))
     both, alone = mutual()(*inputs), mutual(branches=name)(*inputs)
-    torch.testing.assert_close(vars(alone), {key: value[rows] for key, value in vars(both).items()})
+    assert both.telling.tolist() == [False] * 3 + [True] * 3  # recognition reads LSTM-S's
+    own = {key: value[rows] for key, value in vars(both).items()}
+    torch.testing.assert_close(vars(alone), own | {"telling": None})
 
 
 @pytest.mark.parametrize(

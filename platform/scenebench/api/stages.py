@@ -43,6 +43,9 @@ class Stage(nn.Module, ABC):
     # Words that it gives to a `WordEmbedding`: their GloVe vectors are read even if no caption
     # uses them.
     words: ClassVar[tuple[str, ...]] = ()
+    # If the run of `--from` lacks this stage, these of its modules start as those of another
+    # stage there, as in {"left.lstm": "joint-lstm.lstm"}.
+    borrows: ClassVar[Mapping[str, str]] = {}
     # An oracle names the annotations it reads in prediction. They fix the run's setting.
     needs: frozenset[Literal["boxes", "classes", "captions"]] = frozenset()
     width: int = 0  # of the features it hands on
@@ -53,7 +56,8 @@ class Stage(nn.Module, ABC):
 
         `inputs` yields the arguments of `forward` for each batch of training scenes, as in
         prediction but with the labels: all annotations up to the decoder, and the scenes'
-        classes after it. Keep the result in buffers, so that it is saved with the weights.
+        classes after it. Keep the result in buffers, so that it is saved with the weights;
+        one whose shape only `fit` knows starts empty.
         Weights that need a gradient are trained too: up to the decoder before this, else after.
         """
 

@@ -1,11 +1,11 @@
 """Weights on disk: safetensors, with the vocabulary and the classes in the header."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from scenebench.api import InputError, Setup, Stage, Vocabulary
 from scenebench.paths import replacing
@@ -24,18 +24,43 @@ class Checkpoint:
     setup: Setup  # what the stages were built from, so that no data set is needed to do it again
 
     def fits(self, name: str, stage: Stage) -> bool:
-        """Whether it holds this stage with weights of the same shapes. Fitted buffers may vary."""
-        saved = self.weights.get(name)
-        if saved is None or saved.keys() != stage.state_dict().keys():
-            return False
-        weights = stage.named_parameters(remove_duplicate=False)
-        return all(saved[key].shape == weight.shape for key, weight in weights)
+        """Whether it holds this stage with weights of the same shapes."""
+        return name in self.weights and _fit(self.weights[name], stage)
+
+    def lends(self, name: str, stage: Stage, vocabulary: Vocabulary) -> bool:
+        """Whether it lacks this stage, and holds all that the stage `borrows`, for these words."""
+        then = self.vocabulary
+        return (
+            name not in self.weights
+            and bool(stage.borrows)
+            and (then.words, then.glove is None) == (vocabulary.words, vocabulary.glove is None)
+            and all(_fit(saved, module) for saved, module in self._loans(stage))
+        )
+
+    def lend_to(self, stage: Stage) -> None:
+        for saved, module in self._loans(stage):
+            module.load_state_dict(saved)
 
     def load_into(self, name: str, stage: Stage) -> None:
         for key, buffer in stage.named_buffers():
             if key in self.weights[name]:
                 buffer.resize_(self.weights[name][key].shape)
         stage.load_state_dict(self.weights[name])
+
+    def _loans(self, stage: Stage) -> Iterator[tuple[dict[str, Tensor], nn.Module]]:
+        for own, source in stage.borrows.items():
+            lender, _, prefix = f"{source}.".partition(".")
+            weights = self.weights.get(lender, {})
+            saved = {k.removeprefix(prefix): weights[k] for k in weights if k.startswith(prefix)}
+            yield saved, stage.get_submodule(own)
+
+
+def _fit(saved: Mapping[str, Tensor], module: nn.Module) -> bool:
+    """An empty buffer takes any shape: it awaits `Stage.fit`."""
+    own = module.state_dict()
+    return saved.keys() == own.keys() and all(
+        saved[key].shape == tensor.shape or not tensor.numel() for key, tensor in own.items()
+    )
 
 
 def save_checkpoint(

@@ -14,6 +14,7 @@ from scenebench.records import Progress, ProtocolResult, Report, fingerprint
 from scenebench.registry import load_registry
 
 from .plan import Plan, data_fingerprint, open_dataset
+from .provenance import versions
 from .weights import CHECKPOINTS, assemble
 
 
@@ -58,8 +59,11 @@ def _start(plan: Plan, dataset: Dataset) -> engine.Pipeline:
     fresh = [stage.name for stage in plan.spec.stages if stage.name not in plan.inherited]
     pipeline = assemble(plan.spec, dataset, plan.vocabulary, checkpoint, fresh)
     if checkpoint:
-        for name in plan.inherited:
-            checkpoint.load_into(name, pipeline.stages[name])
+        for name, stage in pipeline.stages.items():
+            if name in plan.inherited:
+                checkpoint.load_into(name, stage)
+            elif checkpoint.lends(name, stage, plan.vocabulary):
+                checkpoint.lend_to(stage)
     return pipeline
 
 
@@ -73,7 +77,8 @@ def _cache_key(plan: Plan, scenes: str, names: Collection[str]) -> str:
     choices = [choice for choice in plan.spec.stages if choice.name in names]
     data = replace(plan.spec.dataset.options, root=None)
     sources = [plan.plugins[name] for name in (*names, plan.dataset)]
-    return repr((choices, data, sources, scenes))
+    # The libraries too: a stage's layers may be timm's, or those of `scenebench.api`.
+    return repr((choices, data, sources, versions("torchvision", "timm"), scenes))
 
 
 def _score(

@@ -54,14 +54,15 @@ def choose_vocabulary(
     decoder = next((stage.name for stage in spec.stages if stage.kind == "decoder"), None)
     if decoder is None:
         return Vocabulary(MARKERS)
-    if checkpoint and decoder in checkpoint.weights:
+    lenders = _lenders(load_registry().find("decoder", decoder).component.build.borrows)
+    if checkpoint and checkpoint.weights.keys() & {decoder, *lenders}:
         vocabulary = _with_vectors(spec, checkpoint.vocabulary.words, prune=False)
         # A decoder that learns nothing here keeps its scene words, whatever this data's classes.
         learns = decoder not in spec.frozen and any(s.descriptions for s in training.values())
         relearned = dataset.scene_classes if learns else ()
         vocabulary = replace(vocabulary, scenes=relearned or checkpoint.vocabulary.scenes)
-        pipeline = assemble(spec, dataset, vocabulary, checkpoint)
-        if checkpoint.fits(decoder, pipeline.stages[decoder]):
+        stage = assemble(spec, dataset, vocabulary, checkpoint).stages[decoder]
+        if checkpoint.fits(decoder, stage) or checkpoint.lends(decoder, stage, vocabulary):
             return vocabulary
 
     def captions() -> Iterator[tuple[str, ...]]:  # millions of them do not fit in a list
@@ -77,6 +78,10 @@ def choose_vocabulary(
     counts = Counter(word for tokens in captions() for word in vocabulary.encode(tokens))
     frequencies = tuple(counts[word] for word in range(len(vocabulary)))
     return replace(vocabulary, counts=frequencies, scenes=dataset.scene_classes)
+
+
+def _lenders(borrows: Mapping[str, str]) -> list[str]:
+    return sorted({source.partition(".")[0] for source in borrows.values()})
 
 
 def _with_vectors(spec: RunSpec, words: tuple[str, ...], *, prune: bool) -> Vocabulary:
@@ -125,9 +130,13 @@ def inheritance(
             if any(isinstance(part, WordEmbedding) for part in pipeline.stages[name].modules()):
                 raise InputError(f"--from: that run's {name} used {used}. Set `words` alike.")
     notes = [f"Starting from trained weights: {', '.join(names)}."] if names else []
-    notes += [
-        f"{name} starts untrained: its options or inputs differ from the earlier run's."
-        for name in wanted
-        if name in checkpoint.weights and name not in names
-    ]
+    for name in (name for name in wanted if name not in names):
+        stage = pipeline.stages[name]
+        lenders = _lenders(stage.borrows)
+        if checkpoint.lends(name, stage, pipeline.vocabulary):
+            notes.append(f"{name} starts from the weights of {' and '.join(lenders)}.")
+        elif checkpoint.weights.keys() & {name, *lenders}:
+            notes.append(
+                f"{name} starts untrained: its options or inputs differ from the earlier run's."
+            )
     return names, notes

@@ -5,8 +5,9 @@ marker that stands for "in". Captions leave this stage without them.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -109,6 +110,11 @@ class SceneLast(Branch):
 class MutualLstm(Decoder):
     modalities = ("image",)
     names_scenes = True
+    # Few images have a scene label, so both branches go on from a decoder that saw them all.
+    borrows: ClassVar[Mapping[str, str]] = {
+        "branches.lstm-c.lstm": "joint-lstm.lstm",
+        "branches.lstm-s.lstm": "joint-lstm.lstm",
+    }
 
     def __init__(self, options: MutualOptions, setup: Setup) -> None:
         super().__init__()
