@@ -97,3 +97,15 @@ def test_whole_image_features_have_unit_length_at_any_shape_and_never_train(squa
     assert (seen, vectors.shape) == (shapes, (2, features.width))
     assert vectors.norm(dim=1).tolist() == pytest.approx([1, 1])
     assert (vectors.requires_grad, backbone.training) == (False, False)
+
+
+def test_a_network_of_one_input_size_is_refused_at_any_other():
+    network = api.load_backbone("test_vit", pretrained=False)
+    batch = api.Batch(("a",), pixels=(torch.zeros(3, 40, 48),))
+    assert api.ImageFeatures(network, (160,), square=True)(batch).shape == (1, 64)
+    with pytest.raises(api.InputError, match="`size` to 160"):
+        api.ImageFeatures(network, (224,), square=True)
+    with pytest.raises(api.InputError, match="convolutional"):
+        api.ImageFeatures(network, (160,), square=False)
+    with pytest.raises(api.InputError, match="convolutional"):
+        api.load_backbone("swin_tiny_patch4_window7_224", pretrained=False, features_only=True)

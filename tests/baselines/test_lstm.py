@@ -123,3 +123,9 @@ def test_nms_can_rank_by_the_caption_or_at_random():
     assert select(order="caption") == ([0, 3, 2], pytest.approx([0.45, 0.3, 0.1]))
     torch.manual_seed(0)
     assert {select(order="random", iou=1)[0][0] for _ in range(30)} == {0, 1, 2, 3}
+
+
+def test_a_frozen_decoder_drops_nothing_and_keeps_its_lstms_able_to_pass_gradients():
+    decoder, (_, context) = joint(dropout=0.5).eval(), targets(3)
+    torch.testing.assert_close(decoder.lstm.begin(context), decoder.lstm.begin(context))
+    assert all(lstm.training for lstm in decoder.lstm.lstms)  # which cuDNN's backward demands

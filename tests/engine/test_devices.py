@@ -124,6 +124,6 @@ def test_the_engine_and_the_models_import_on_a_bare_machine():
     absent = "ray sqlalchemy streamlit pydantic yaml safetensors filelock plyfile rich platformdirs"
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent.split()}));"
-        "import scenebench.engine, scenebench_baselines, scenebench_more"
+        "import scenebench.engine, scenebench_baselines, scenebench_more, scenebench_much"
     )
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])

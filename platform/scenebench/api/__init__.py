@@ -19,7 +19,7 @@ from .boxes import (
 from .graph import Graph, nearest_neighbors, take
 from .hooks import Component, Method, Metric, hookimpl
 from .lstm import CaptionLstm, LstmOptions
-from .outputs import Captions, Context, Matches, Regions, Targets
+from .outputs import Captions, Context, Matches, Regions, Targets, pad_regions
 from .photos import ImageFeatures, SceneCnnOptions, check_sides
 from .search import Search, search_words
 from .stages import (
@@ -89,6 +89,7 @@ __all__ = [
     "load_backbone",
     "nearest_neighbors",
     "normalize_pixels",
+    "pad_regions",
     "scene_labels",
     "search_words",
     "stratified_folds",

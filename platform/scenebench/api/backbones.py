@@ -25,13 +25,18 @@ def load_backbone(
     import timm
 
     try:
-        timm.get_pretrained_cfg(name)  # raises on an unknown tag
+        config = timm.get_pretrained_cfg(name)  # raises on an unknown tag
         if not timm.is_model(name):
             raise RuntimeError("no such architecture")
     except RuntimeError as error:
         raise InputError(
             f"timm has no network named {name!r}. Name one such as resnet18.a1_in1k."
         ) from error
+    if features_only and config and config.fixed_input_size:
+        raise InputError(
+            f"The backbone {name} takes images of one size alone. Name a convolutional network, "
+            "such as resnet18.a1_in1k."
+        )
     shape: dict[str, Any] = {"features_only": True} if features_only else {"num_classes": 0}
     if _restoring.get() or not (pretrained or weights):
         return timm.create_model(name, **shape)

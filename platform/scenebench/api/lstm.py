@@ -5,7 +5,7 @@ FCLN's decoder is this without context and location, and each of MUCH's two deco
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import torch
 from torch import Tensor, nn
@@ -87,6 +87,12 @@ class CaptionLstm(nn.Module):
         if self.locate is not None:
             self.locate.weight.zero_()
             self.locate.bias.zero_()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        # Else cuDNN passes no gradient through a frozen decoder. They hold no dropout.
+        self.lstms.train()
+        return self
 
     def begin(self, context: Context) -> State:
         """The state of each target after its feature."""

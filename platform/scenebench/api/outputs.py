@@ -1,8 +1,10 @@
 """What stages hand on. A stage returns a new value and never writes into its input."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from .graph import Graph
 
@@ -18,6 +20,12 @@ class Regions:
     class_probabilities: Tensor | None = None  # (B, R, C)
     positions: Tensor | None = None  # (B, R, 3) the vote cluster that proposed each box
     scene_features: Tensor | None = None  # (B, D) the whole image as one more region
+
+
+def pad_regions(scenes: Sequence[Tensor]) -> Tensor:
+    """A field of `Regions`, (B, R, ...), from each scene's rows."""
+    spare = scenes[0].new_zeros(1, *scenes[0].shape[1:])  # keeps R >= 1
+    return pad_sequence([*scenes, spare], batch_first=True)[:-1]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from scenebench.errors import InputError
 
 from .backbones import load_backbone, normalize_pixels
 from .batch import Batch
@@ -23,6 +25,13 @@ class ImageFeatures(nn.Module):
 
     def __init__(self, backbone: nn.Module, sides: tuple[int, ...], *, square: bool) -> None:
         super().__init__()
+        config: Any = backbone.pretrained_cfg
+        side = config["input_size"][-1]
+        if config.get("fixed_input_size") and not (square and sides == (side,)):
+            remedy = f"Set the stage's `size` to {side}" if square else "Name a convolutional one"
+            raise InputError(
+                f"{config['architecture']} takes only {side} x {side} pixels. {remedy}."
+            )
         self.backbone = backbone.requires_grad_(False).eval()
         self.sides, self.square = sides, square
         self.width: int = backbone.head_hidden_size * len(sides)  # type: ignore[assignment, operator]

@@ -7,9 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 
-from scenebench.api import Captions, Predictions, Regions, Targets, Vocabulary
+from scenebench.api import Captions, Predictions, Regions, Targets, Vocabulary, pad_regions
 
 from .batches import map_tensors
 
@@ -55,8 +54,7 @@ def for_pooling(rows: Findings, regions: Regions, captions: Captions) -> Regions
     scenes = [rows.scene == scene for scene in range(len(regions.mask))]
 
     def pad(column: Tensor) -> Tensor:
-        spare = column.new_zeros(1, *column.shape[1:])  # keeps R >= 1
-        return pad_sequence([*(column[scene] for scene in scenes), spare], batch_first=True)[:-1]
+        return pad_regions([column[scene] for scene in scenes])
 
     states, probabilities = captions.states, captions.scene_probabilities
     return Regions(

@@ -6,7 +6,6 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
-from torch.nn.utils.rnn import pad_sequence
 
 from scenebench.api import (
     Batch,
@@ -18,6 +17,7 @@ from scenebench.api import (
     decode_boxes,
     encode_boxes,
     image_frames,
+    pad_regions,
 )
 
 from .features import Image, RegionFeatures
@@ -154,17 +154,12 @@ def _regions(
     wholes: Tensor,
 ) -> Regions:
     """Padded, and back in original pixels."""
-
-    def pad(rows: Sequence[Tensor]) -> Tensor:
-        spare = rows[0].new_zeros(1, *rows[0].shape[1:])  # keeps R >= 1
-        return pad_sequence([*rows, spare], batch_first=True)[:-1]
-
     assert batch.pixels is not None
-    original = pad(boxes) / torch.stack([image.scale for image in images])[:, None]
+    original = pad_regions(boxes) / torch.stack([image.scale for image in images])[:, None]
     return Regions(
         boxes=clip_boxes(original, image_frames(batch.pixels)[:, None]),
-        scores=pad([own.sigmoid() for own in logits]),
-        features=pad(features),
-        mask=pad([torch.ones_like(own, dtype=torch.bool) for own in logits]),
+        scores=pad_regions([own.sigmoid() for own in logits]),
+        features=pad_regions(features),
+        mask=pad_regions([torch.ones_like(own, dtype=torch.bool) for own in logits]),
         scene_features=wholes,
     )
