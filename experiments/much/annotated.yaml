@@ -1,4 +1,6 @@
 # Scene recognition from the annotated captions, which Table 2 and Figure 6 extend.
+#   platform submit encoded-captions experiments/much/annotated.yaml \
+#     --set dataset.root=VG --set dataset.scene_labels=FILE
 extends: vg-scenes
 method: encoded-captions
 dataset: {split: test}
