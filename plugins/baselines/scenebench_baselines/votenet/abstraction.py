@@ -9,7 +9,7 @@ from torch.nn import functional
 from scenebench.api import take
 from scenebench_kernels import ball_query
 
-from .layers import Layer, takes_shortcuts
+from .layers import Layer, dense, takes_shortcuts
 from .reductions import CHUNK
 
 
@@ -52,7 +52,7 @@ class SetAbstraction(nn.Module):
         (w1, b1), (w2, b2), (w3, b3) = (
             layer.fold_running() for layer in (self.first, self.second, self.third)
         )
-        projected = functional.linear(features, w1[:, 3:], b1).flatten(0, 1)
+        projected = dense(features, w1[:, 3:], b1).flatten(0, 1)
         index = index + torch.arange(len(index))[:, None, None] * features.shape[1]
         index, offsets = index.flatten(0, 1), offsets.flatten(0, 1)
         counts, order = (1 + (index != index[:, :1]).sum(1)).sort(descending=True, stable=True)
@@ -63,7 +63,7 @@ class SetAbstraction(nn.Module):
             stop = start + max(1, CHUNK // (size * len(w3)))
             rows = projected.index_select(0, index[start:stop, :size].flatten())
             rows = rows.addmm_(offsets[start:stop, :size].flatten(0, 1), w1[:, :3].T).relu_()
-            rows = functional.linear(rows, w2, b2).relu_()
-            pooled.append(functional.linear(rows, w3).view(-1, size, len(w3)).amax(1))
+            rows = dense(rows, w2, b2, relu=True)
+            pooled.append(dense(rows, w3).view(-1, size, len(w3)).amax(1))
             start = stop
         return (torch.cat(pooled).index_select(0, order.argsort()) + b3).relu_()

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from torch import Tensor, nn
-from torch.nn import functional
 
 from scenebench.api import take
 from scenebench_kernels import farthest_point_sample, three_nn
 
 from .abstraction import SetAbstraction
-from .layers import Layer
+from .layers import Layer, dense
 from .options import VoteNetOptions
 
 WIDTHS = ((64, 64, 128), (128, 128, 256), (128, 128, 256), (128, 128, 256))
@@ -40,8 +39,8 @@ class FeaturePropagation(nn.Module):
         shares = shares / shares.sum(-1, keepdim=True)  # (B, N, 3)
         # Interpolation is linear, so the first layer can act on the fewer, coarse points.
         w_coarse, w_own = self.first.weight.chunk(2, dim=1)
-        nearest = take(functional.linear(coarse_features, w_coarse), index)  # (B, N, 3, C)
-        rows = (nearest * shares[..., None]).sum(2) + functional.linear(features, w_own)
+        nearest = take(dense(coarse_features, w_coarse), index)  # (B, N, 3, C)
+        rows = (nearest * shares[..., None]).sum(2) + dense(features, w_own)
         output: Tensor = self.second(self.first.activate(rows.flatten(0, 1)))
         return output.view_as(features)
 

@@ -14,6 +14,24 @@ def takes_shortcuts(rows: Tensor) -> bool:
     return rows.is_cpu and not (torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling())
 
 
+def dense(
+    rows: Tensor, weight: Tensor, bias: Tensor | None = None, *, relu: bool = False
+) -> Tensor:
+    """`functional.linear`, by oneDNN where no gradient is due.
+
+    On AMD processors torch's own matmul leaves AVX-512 unused, and takes twice as long.
+    """
+    inferring = takes_shortcuts(rows) and not torch.is_grad_enabled()
+    if inferring and rows.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+        after = "relu" if relu else "none"
+        fused: Tensor = torch.ops.mkldnn._linear_pointwise(
+            rows, weight.contiguous(), bias, after, [], ""
+        )
+        return fused
+    projected = functional.linear(rows, weight, bias)
+    return projected.relu_() if relu else projected
+
+
 class Layer(nn.Module):
     """A bias-free linear map, BatchNorm and ReLU."""
 
@@ -26,7 +44,7 @@ class Layer(nn.Module):
         inputs = rows.shape[1]
         if self.training and takes_shortcuts(rows) and 2 * inputs <= len(self.weight):
             return functional.linear(rows, *self.fold_batch(rows)).relu_()
-        return self.activate(functional.linear(rows, self.weight))
+        return self.activate(dense(rows, self.weight))
 
     def activate(self, projected: Tensor) -> Tensor:
         """The rest of the layer, for rows that the caller has multiplied by `weight`."""
