@@ -122,7 +122,7 @@ def test_a_run_of_two_tasks_is_marked_ranked_and_exported_under_each(
     labels.write_text("\n".join(["id,label,origin", *rows]))
     options = {"root": root, "scene_labels": labels}
     scenebench.score("visual-genome", saved(guesses()), name="captions", **options)
-    both = guesses(scene_probabilities=[0.9, 0.1], region_scenes=np.eye(2))
+    both = guesses(scene_probabilities=[0.9, 0.1], region_scenes=[0, 1])
     scenebench.score("visual-genome", saved(both), name="both", **options)
 
     shown = json.loads(platform("show", "both", "--json")[1])

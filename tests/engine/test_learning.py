@@ -102,7 +102,7 @@ def test_a_pooling_gets_the_top_regions_by_the_detector_s_score_whatever_the_sel
         scene = engine.predict(pipeline, flags("val"), CPU)["val-22"]
         assert pipeline.stages["top"].regions.scores[0].tolist() == pytest.approx([0.9, 0.9, 0.8])
         assert scene.scores == pytest.approx(reported)
-        assert scene.region_scenes.shape == (len(reported), 3)
+        assert scene.region_scenes.shape == (len(reported),)
 
 
 def test_cached_scenes_join_into_the_batch_that_the_captioner_would_give():

@@ -16,7 +16,7 @@ def scored(labels, predictions):
 
 def guess(label, regions=None):
     rows = [((0, 0, 1, 1), 1, "x")] * len(regions or ())
-    more = {} if regions is None else {"region_scenes": np.eye(3)[regions]}
+    more = {} if regions is None else {"region_scenes": regions}
     return found(*rows, scene_probabilities=np.eye(3)[label], **more)
 
 

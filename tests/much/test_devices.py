@@ -56,7 +56,7 @@ def test_every_kind_of_stage_learns_and_predicts_around_a_frozen_decoder(genome,
     assert engine.learn(pipeline, scenes, options, repr) == ()
     for scene in engine.predict(pipeline, scenes, torch.device(device)).values():
         assert scene.scene_probabilities.sum() == pytest.approx(1)
-        assert scene.region_scenes.sum(1) == pytest.approx([1] * len(scene.captions))
+        assert scene.region_scenes.shape == (len(scene.captions),)
 
 
 def test_under_bfloat16_the_losses_stay_float32_and_every_weight_gets_a_gradient(genome):

@@ -82,8 +82,8 @@ def as_predictions(
         return None if values is None else as_array(values[rows.scene, rows.region])
 
     scenes = None if captions is None else captions.scene_probabilities
-    if scenes is not None:  # a row without a caption, at -1, gets the uniform one
-        scenes = functional.pad(scenes, (0, 0, 0, 1), value=1 / scenes.shape[1])[rows.caption]
+    if scenes is not None:  # a row without a caption, at -1, gets the first class
+        scenes = functional.pad(scenes.argmax(-1), (0, 1))[rows.caption]
     return Predictions(
         boxes=as_array(rows.boxes),
         scores=as_array(rows.scores),
@@ -92,7 +92,7 @@ def as_predictions(
         ),
         class_probabilities=column(regions.class_probabilities),
         positions=column(regions.positions),
-        region_scenes=None if scenes is None else as_array(scenes),
+        region_scenes=None if scenes is None else scenes.cpu().numpy(),
     )
 
 

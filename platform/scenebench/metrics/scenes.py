@@ -53,20 +53,17 @@ def evaluate_scenes(
         "labels": np.array(list(labels.values()), dtype=np.int32),
     }
 
-    def likeliest(field: str, metric: str) -> dict[str, Any]:
-        given = {i: getattr(predictions[i], field) for i in labels if i in predictions}
-        given = {i: each for i, each in given.items() if each is not None and each.size}
-        if other := {each.shape[-1] for each in given.values()} - {len(classes)}:
-            notes.append(
-                f"{metric} is left out: the predictions have {other.pop()} scene classes, and "
-                f"the data set has {len(classes)}."
-            )
-            return {}
-        if not given and metric == "accuracy":
-            notes.append("accuracy is left out: no image has scene probabilities.")
-        return {i: each.argmax(axis=-1) for i, each in given.items()}
-
-    if guesses := likeliest("scene_probabilities", "accuracy"):
+    given = {i: predictions[i] for i in labels if i in predictions}
+    chances = {i: s for i, p in given.items() if (s := p.scene_probabilities) is not None}
+    if other := {len(each) for each in chances.values()} - {len(classes)}:
+        notes.append(
+            f"accuracy is left out: the predictions have {other.pop()} scene classes, and the "
+            f"data set has {len(classes)}."
+        )
+    elif not chances:
+        notes.append("accuracy is left out: no image has scene probabilities.")
+    else:
+        guesses = {i: each.argmax() for i, each in chances.items()}
         items["guesses"] = np.array([guesses.get(i, NO_GUESS) for i in labels], dtype=np.int32)
         if missing := [i for i in labels if i not in guesses]:
             notes.append(
@@ -78,7 +75,8 @@ def evaluate_scenes(
                 f"Classes with no image in this split: {absent} of {len(classes)}. "
                 "mean-class-accuracy is over the others."
             )
-    if regions := likeliest("region_scenes", "region-accuracy"):
+    regions = {i: s for i, p in given.items() if (s := p.region_scenes) is not None and len(s)}
+    if regions and not other:
         right = [regions.get(i, np.zeros(0)) == label for i, label in labels.items()]
         items["regions"] = np.array([len(each) for each in right])
         items["regions_right"] = np.array([each.sum() for each in right])

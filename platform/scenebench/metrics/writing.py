@@ -45,8 +45,8 @@ def _plain(scene: Predictions) -> object:
             region["class_probabilities"] = scene.class_probabilities[row].tolist()
         if scene.positions is not None:
             region["position"] = scene.positions[row].tolist()
-        if scene.region_scenes is not None:  # all K numbers would make a file of gigabytes
-            region["scene"] = int(scene.region_scenes[row].argmax())
+        if scene.region_scenes is not None:
+            region["scene"] = int(scene.region_scenes[row])
         if scene.diagnostics:
             region["diagnostics"] = {
                 name: scene.diagnostics[name][row].tolist() for name in sorted(scene.diagnostics)

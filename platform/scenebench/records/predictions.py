@@ -22,4 +22,5 @@ class Predictions:
     positions: NDArray[np.float64] | None = None  # (P, 3) the vote cluster behind each box
     scene_probabilities: NDArray[np.float64] | None = None  # (K,) of the whole scene
     diagnostics: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)  # each (P, ...)
-    region_scenes: NDArray[np.float64] | None = None  # (P, K) each region's scene probabilities
+    # (P,) each region's likeliest scene class. All K probabilities would take 19 GB on SUN397.
+    region_scenes: NDArray[np.int64] | None = None

@@ -26,7 +26,7 @@ def found(*rows, **more):
     """Each row is `(corners, score, caption)`."""
     boxes, scores, captions = zip(*rows, strict=True) if rows else ((), (), ())
     boxes = np.array(boxes, dtype=np.float64).reshape(-1, 4)
-    arrays = {name: np.array(value, dtype=np.float64) for name, value in more.items()}
+    arrays = {name: np.array(value) for name, value in more.items()}
     return Predictions(boxes, np.array(scores, dtype=np.float64), captions, **arrays)
 
 

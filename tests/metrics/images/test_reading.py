@@ -105,11 +105,10 @@ def test_a_real_results_file_with_its_unclipped_boxes_is_accepted(real_data):
 
 def test_written_predictions_read_back_with_each_regions_likeliest_scene(tmp_path):
     rows = ((1, 2, 3, 4), -0.5, "sos é eos"), ((0.1, 2, 3, 4), 2, None)
-    scenes = {"scene_probabilities": [0.2, 0.8], "region_scenes": [[0.4, 0.6], [0.9, 0.1]]}
+    scenes = {"scene_probabilities": [0.2, 0.8], "region_scenes": [1, 0]}
     written = {"1": found(*rows, **scenes), "2": found(), "3": found(scene_probabilities=[1, 0])}
     write_predictions(tmp_path / "saved.json", written)
     back, _ = read_image_predictions(tmp_path / "saved.json", scene_classes=2)
-    written["1"] = replace(written["1"], region_scenes=np.array([[0, 1], [1, 0]]))
     np.testing.assert_equal(*({i: asdict(p) for i, p in x.items()} for x in (back, written)))
 
 

@@ -109,7 +109,7 @@ def test_scene_words_flatter_a_wrong_caption_in_their_own_metric_alone():
     right = scores(scene_probabilities=[0.9, 0.1])
     assert (right["map"], right[WITH_SCENE]) == (0, pytest.approx(100 * 4 / 6))
     # A region's own scene comes before its image's.
-    assert scores(scene_probabilities=[0.9, 0.1], region_scenes=[[0, 1]])[WITH_SCENE] < 20
+    assert scores(scene_probabilities=[0.9, 0.1], region_scenes=[1])[WITH_SCENE] < 20
     assert WITH_SCENE not in scores()
 
 

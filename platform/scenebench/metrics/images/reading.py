@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scenebench.errors import InputError
 from scenebench.records import Predictions
@@ -156,15 +157,14 @@ def _column(regions: dict[str, Region], field: Field) -> Floats:
     return np.array([read_numbers(where, region, field) for where, region in regions.items()])
 
 
-def _region_scenes(regions: dict[str, Region], classes: int) -> Floats | None:
+def _region_scenes(regions: dict[str, Region], classes: int) -> NDArray[np.int64] | None:
     if not classes or not any("scene" in region for region in regions.values()):
         return None
-    certain = _column(regions, _SCENE)[:, None] == np.arange(classes)
-    for where, found in zip(regions, certain.any(axis=1), strict=True):
+    scenes = _column(regions, _SCENE)
+    for where, found in zip(regions, np.isin(scenes, np.arange(classes)), strict=True):
         if not found:
             raise InputError(
                 f'{where}: "scene" is {regions[where]["scene"]}. Give the number of one of the '
                 f"{classes} scene classes, from 0."
             )
-    scenes: Floats = certain.astype(np.float64)
-    return scenes
+    return scenes.astype(np.int64)

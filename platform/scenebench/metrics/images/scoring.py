@@ -142,9 +142,11 @@ class ImageSplit:
 
     def _scenes(self, predicted: Predictions) -> Longs | None:
         """Each region's scene: its own if it has one, or else its image's."""
-        for given in (predicted.region_scenes, predicted.scene_probabilities):
-            if given is not None and given.shape[-1] == len(self.scene_classes) > 0:
-                return np.broadcast_to(given.argmax(axis=-1), len(predicted.scores))
+        if predicted.region_scenes is not None:
+            return predicted.region_scenes
+        given = predicted.scene_probabilities
+        if given is not None and len(given) == len(self.scene_classes):
+            return np.broadcast_to(given.argmax(), len(predicted.scores))
         return None
 
     def _notes(self, protocol: Protocol, regions: Sequence[Regions]) -> Iterable[str]:
