@@ -3,7 +3,7 @@
 from scenebench.data.base import Dataset, DatasetOptions
 from scenebench.data.vocabulary import Vocabulary
 from scenebench.errors import InputError
-from scenebench.records import Annotations, Description, Modality, Predictions, Sample
+from scenebench.records import Annotations, Description, FrameArrays, Modality, Predictions, Sample
 
 from .backbones import load_backbone, normalize_pixels
 from .batch import Batch, Sentences, Truth, scene_labels
@@ -16,6 +16,7 @@ from .boxes import (
     encode_boxes,
     image_frames,
 )
+from .frames import Frames
 from .graph import Graph, nearest_neighbors, take
 from .hooks import Component, Method, Metric, hookimpl
 from .lstm import CaptionLstm, LstmOptions
@@ -50,6 +51,8 @@ __all__ = [
     "Decoder",
     "Description",
     "Detector",
+    "FrameArrays",
+    "Frames",
     "Graph",
     "ImageFeatures",
     "InputError",

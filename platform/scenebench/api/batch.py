@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from .frames import Frames
+
 
 @dataclass(frozen=True, eq=False)  # == on tensors gives no single bool
 class Sentences:
@@ -24,9 +26,12 @@ class Truth:
     mask: Tensor  # (B, G) bool, True where the region is real
     classes: Tensor | None = None  # (B, G)
     sentences: Sentences | None = None
-    point_regions: Tensor | None = None  # (B, N) the region of each point, or -1
+    point_regions: Tensor | None = None  # (B, N) the region of each point, or -1; comes with boxes
     scene_classes: Tensor | None = None  # (B,) or -1 where a scene has none
     subclasses: Tensor | None = None  # (B, G) finer labels; they come and go with `classes`
+    # Scan2CAD's, for training alone. Only the angle between two of a scene means anything.
+    rotations: Tensor | None = None  # (B, G, 3, 3); the identity where a region has none
+    rotation_mask: Tensor | None = None  # (B, G) bool, True where it has one
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,7 @@ class Batch:
     point_features: Tensor | None = None  # (B, N, F)
     pixels: tuple[Tensor, ...] | None = None  # each (3, H, W) uint8, at its original size
     truth: Truth | None = None
+    frames: tuple[Frames, ...] | None = None  # of each scan, if `dataset.frames` asks for them
 
 
 def scene_labels(batch: Batch) -> Tensor:

@@ -38,6 +38,7 @@ class Metric:
     # Figures for one scene, as fractions. A run's are their means over scenes, times 100.
     measure: Callable[[Annotations, Predictions], Mapping[str, float]]
     by_scene_class: bool = False  # the figures' names are class numbers, for the run to spell out
+    diagnostics: tuple[str, ...] = ()  # those of `Predictions` that it reads; a run saves no others
 
 
 class Hooks:

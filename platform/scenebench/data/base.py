@@ -30,11 +30,15 @@ class Dataset(ABC):
     task: Task
     modality: Modality
     splits: tuple[str, ...] = ("train", "val")  # those that `annotations` takes
+    # `annotations` takes these too, and gives scenes without any region: only a benchmark's
+    # server has their labels. A run predicts on them and scores nothing.
+    hidden_splits: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()  # of regions
     subclasses: int = 0  # how many values `Annotations.subclasses` takes
     scene_classes: tuple[str, ...] = ()
     point_features: int | None = None  # width of `Sample.point_features`; None without points
     point_channels: tuple[str, ...] = ()  # what those features are: weights fit no others
+    frames: bool = False  # whether samples have camera frames
 
     @abstractmethod
     def annotations(self, split: str, report: Report = silent) -> Mapping[str, Annotations]:
@@ -66,6 +70,10 @@ class Dataset(ABC):
 
     def is_model_labelled(self) -> bool:
         """Whether a model, and not a person, gave the scenes their classes."""
+        return False
+
+    def has_substitute_input(self) -> bool:
+        """Whether an input of our own making stands in for the one that papers use."""
         return False
 
     def notes(self) -> tuple[str, ...]:

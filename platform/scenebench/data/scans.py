@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -36,6 +37,13 @@ class ScanOptions(DatasetOptions):
     normals: bool = True
     height: bool = True
     mirror: bool = True  # the papers' flips, which swap left and right under unchanged captions
+    frames: int = 0  # camera frames of a scan that stages get, evenly spaced; 0 reads none
+    frame_size: tuple[int, int] = (320, 240)  # their width and height in pixels
+    rotations: Path | None = None  # Scan2CAD's scannet_instance_rotations.json
+    multiview: bool = False  # 128 features a point, from the published file
+    multiview_file: Path | None = None  # that file, if it is not under the root
+    multiview_backbone: str | None = None  # a timm network that computes them instead
+    multiview_weights: Path | None = None  # of that network, in place of timm's
 
     def __post_init__(self) -> None:
         if self.split not in ("train", "val", "holdout"):

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from scenebench.api import Batch, Sample, Sentences, Truth, Vocabulary
+from scenebench.api import Annotations, Batch, Frames, Sample, Sentences, Truth, Vocabulary
 
 Value = TypeVar("Value")
 
@@ -23,6 +23,7 @@ def collate(samples: Sequence[Sample], vocabulary: Vocabulary) -> Batch:
         boxes[i, : len(scene.boxes)], classes[i, : len(scene.boxes)] = scene.boxes, scene.classes
         if scene.subclasses is not None:
             subclasses[i, : len(scene.boxes)] = scene.subclasses
+    rotations, rotation_mask = _rotations(scenes, count)
     truth = Truth(
         boxes=torch.from_numpy(boxes),
         mask=torch.arange(count) < torch.tensor([len(scene.boxes) for scene in scenes])[:, None],
@@ -33,6 +34,8 @@ def collate(samples: Sequence[Sample], vocabulary: Vocabulary) -> Batch:
         scene_classes=torch.tensor(
             [-1 if s.scene_class is None else s.scene_class for s in scenes]
         ),
+        rotations=rotations,
+        rotation_mask=rotation_mask,
     )
     pixels = [torch.tensor(s.pixels).permute(2, 0, 1) for s in samples if s.pixels is not None]
     return Batch(
@@ -41,7 +44,20 @@ def collate(samples: Sequence[Sample], vocabulary: Vocabulary) -> Batch:
         point_features=_stack([sample.point_features for sample in samples]),
         pixels=tuple(pixels) or None,
         truth=truth,
+        frames=tuple(Frames.of(s.frames) for s in samples if s.frames is not None) or None,
     )
+
+
+def _rotations(scenes: Sequence[Annotations], count: int) -> tuple[Tensor | None, Tensor | None]:
+    if all(scene.rotations is None for scene in scenes):
+        return None, None
+    rotations = np.full((len(scenes), count, 3, 3), np.nan, np.float32)
+    for padded, scene in zip(rotations, scenes, strict=True):
+        if scene.rotations is not None:
+            padded[: len(scene.boxes)] = scene.rotations
+    known = np.isfinite(rotations).all(axis=(2, 3))
+    rotations[~known] = np.eye(3)
+    return torch.from_numpy(rotations), torch.from_numpy(known)
 
 
 def _stack(arrays: Sequence[NDArray[Any] | None]) -> Tensor | None:
@@ -73,7 +89,7 @@ def _sentences(samples: Sequence[Sample], vocabulary: Vocabulary) -> Sentences |
 
 
 def conceal(batch: Batch, needs: Collection[str]) -> Batch:
-    """Remove every annotation that no oracle stage declared."""
+    """Remove every annotation that no oracle stage declared. Boxes come with their points."""
     if not needs or batch.truth is None:
         return replace(batch, truth=None)
     truth = Truth(
@@ -82,6 +98,7 @@ def conceal(batch: Batch, needs: Collection[str]) -> Batch:
         classes=batch.truth.classes if "classes" in needs else None,
         subclasses=batch.truth.subclasses if "classes" in needs else None,
         sentences=batch.truth.sentences if "captions" in needs else None,
+        point_regions=batch.truth.point_regions,
     )
     return replace(batch, truth=truth)
 

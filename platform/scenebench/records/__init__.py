@@ -1,6 +1,6 @@
 """Plain records that data sets, the engine, the metrics and the store exchange. No torch."""
 
-from .annotations import Annotations, Description, Sample, fingerprint
+from .annotations import Annotations, Description, FrameArrays, Sample, fingerprint
 from .predictions import Predictions
 from .progress import Progress, Report, silent
 from .results import ProtocolResult, Score
@@ -9,6 +9,7 @@ from .tasks import Modality, Setting, Task
 __all__ = [
     "Annotations",
     "Description",
+    "FrameArrays",
     "Modality",
     "Predictions",
     "Progress",

@@ -30,6 +30,19 @@ class Annotations:
     scene_class: int | None = None
     subclasses: NDArray[np.int64] | None = None  # (G,) finer labels, such as NYU40 ids
     size: tuple[int, int] | None = None  # an image's width and height, where they are known
+    # (G, 3, 3) Scan2CAD's, NaN where a region has none. They are in that file's own frame, so only
+    # the angle between two means anything, and no augmentation changes it.
+    rotations: NDArray[np.float64] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class FrameArrays:
+    """K >= 1 RGB-D frames of a scan. `scenebench.api.Frames` gives the conventions."""
+
+    colors: NDArray[np.uint8]  # (K, H, W, 3) RGB
+    depths: NDArray[np.uint16]  # (K, H, W) millimetres; 0 where there is none
+    poses: NDArray[np.float64]  # (K, 4, 4) from the camera to the frame of the points
+    intrinsics: NDArray[np.float64]  # (3, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +55,7 @@ class Sample:
     point_features: NDArray[np.float32] | None = None  # (N, F)
     point_regions: NDArray[np.int64] | None = None  # (N,) row of `boxes`, or -1
     pixels: NDArray[np.uint8] | None = None  # (H, W, 3) RGB
+    frames: FrameArrays | None = None
 
 
 def fingerprint(scenes: Mapping[str, Annotations]) -> str:
