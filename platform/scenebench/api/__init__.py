@@ -17,7 +17,7 @@ from .boxes import (
     image_frames,
 )
 from .frames import Frames
-from .graph import Graph, nearest_neighbors, take
+from .graph import Graph, check_chain, nearest_neighbors, take
 from .hooks import Component, Method, Metric, hookimpl
 from .lstm import CaptionLstm, LstmOptions
 from .outputs import Captions, Context, Matches, Regions, Targets, pad_regions
@@ -83,6 +83,7 @@ __all__ = [
     "box_centers",
     "box_iou",
     "box_sizes",
+    "check_chain",
     "check_sides",
     "clip_boxes",
     "decode_boxes",

@@ -1,12 +1,18 @@
 """Graphs that link each region to its nearest neighbours."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from scenebench.errors import InputError
+
 from .boxes import box_centers, box_iou
+
+if TYPE_CHECKING:
+    from .outputs import Context, Regions
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +33,15 @@ class Graph:
         items = [self.nodes[scene, region, None], neighbors + self.edges[scene, region, :-1]]
         mask = functional.pad(self.mask[scene, region, :-1], (1, 0), value=True)
         return torch.cat(items, dim=1), mask
+
+
+def check_chain(name: str, regions: "Regions", context: "Context") -> None:
+    """Without a graph, nodes are the regions' features, but the stage was built for the items'."""
+    if context.graph is None and context.items.shape[-1] != regions.features.shape[-1]:
+        raise InputError(
+            f"{name} reads a graph, and the encoder before it hands on none. Put {name} earlier "
+            "in relation_encoders, or have that encoder return a `Context.graph`."
+        )
 
 
 def take(rows: Tensor, index: Tensor) -> Tensor:
