@@ -16,6 +16,7 @@ class Sentences:
     subject: Tensor  # (S,) which of the T regions each caption describes
     words: Tensor  # (S, L) word ids, ending in `Vocabulary.EOS`, then `Vocabulary.PAD`
     lengths: tuple[int, ...]  # with the EOS; on the host, so that no loop waits for the device
+    order: Tensor | None = None  # (S,) each caption's place in the samples, before the sort
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,12 @@ class Motion:
         halves = (boxes[:, 3:] - boxes[:, :3]) / 2 @ np.abs(self.turn).T
         return np.hstack([centres - halves, centres + halves])
 
+    def move_cameras(self, poses: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The (K, 4, 4) poses from which the moved scene looks as it did."""
+        matrix = np.eye(4)
+        matrix[:3] = np.column_stack([self.turn, self.shift])
+        return matrix @ poses
+
 
 STILL = Motion(np.eye(3), np.zeros(3))
 

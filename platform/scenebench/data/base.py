@@ -1,16 +1,22 @@
 """The contract of a data set."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scenebench.errors import InputError
-from scenebench.records import Annotations, Modality, Report, Sample, Task, silent
+from scenebench.records import Annotations, FrameArrays, Modality, Report, Sample, Task, silent
 
 from .audit import Audit
+
+# From a backbone's name and weights, points and their frames, to the points' features.
+Painter = Callable[
+    [str, Path | None, NDArray[np.float32], Iterable[FrameArrays]], NDArray[np.float32]
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +45,7 @@ class Dataset(ABC):
     point_features: int | None = None  # width of `Sample.point_features`; None without points
     point_channels: tuple[str, ...] = ()  # what those features are: weights fit no others
     frames: bool = False  # whether samples have camera frames
+    painter: Painter | None = None  # a run hands this in, since data sets load no torch
 
     @abstractmethod
     def annotations(self, split: str, report: Report = silent) -> Mapping[str, Annotations]:
@@ -64,6 +71,10 @@ class Dataset(ABC):
         except InputError as error:
             return Audit(problems=[str(error)])
         return Audit()
+
+    def listed_splits(self) -> tuple[str, ...]:
+        """What `platform data check` reads: `splits`, and the hidden ones that the root has."""
+        return self.splits
 
     def is_synthetic(self) -> bool:
         return False

@@ -1,8 +1,6 @@
 """Checking a scan's points against its boxes, once for as long as neither changes."""
 
 import hashlib
-import json
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenebench.errors import InputError
-from scenebench.paths import cache_folder, replacing
 from scenebench.records import Annotations
 
-from .files import cache_key, map_array, stamp
+from .features import floor_height
+from .files import map_array, remember, stamp
 from .ply import check_finite, check_point_count
 from .raw import ScanFiles
 
@@ -37,18 +35,29 @@ class Survey:
 
 
 def survey_scan(files: ScanFiles, annotations: Annotations) -> Survey:
-    """Raise `InputError` unless the points are sound and lie in their boxes."""
-    unaligned = _unaligned_twin(files.vertices)
-    stamps = [stamp(path) for path in (files.vertices, files.instances, unaligned) if path]
+    """Raise `InputError` unless the points are sound and lie in their boxes, if there are any."""
+    instances = files.instances if len(annotations.boxes) else None
+    paths = files.vertices, instances, _unaligned_twin(files.vertices)
     boxes = hashlib.sha256(annotations.boxes.tobytes()).hexdigest()
-    key = cache_key(VERSION, stamps, boxes, annotations.region_ids)
-    memo = cache_folder("scan-checks") / f"{key}.json"
-    with suppress(FileNotFoundError, ValueError):
-        return Survey(**json.loads(memo.read_bytes()))
-    survey = _survey(files, unaligned, annotations)
-    with replacing(memo) as partial:
-        partial.write_text(json.dumps(asdict(survey)), encoding="utf-8")
-    return survey
+    key = VERSION, [stamp(path) for path in paths if path], boxes, annotations.region_ids
+    return Survey(**remember("scan-checks", key, lambda: asdict(_survey(files, annotations))))
+
+
+def recover_alignment(aligned: Path) -> NDArray[np.float64] | None:
+    """The 4x4 motion that ScanRefer's preprocessing applied, if it left the points from before."""
+    if (unaligned := _unaligned_twin(aligned)) is None:
+        return None
+    before, after = map_array(unaligned), map_array(aligned)
+    # It aligns the points but not their normals, so those tell its two files of one draw.
+    if after.shape[1:] != (9,) or not np.array_equal(before[..., 6:], after[:, 6:]):
+        return None
+    check_finite(unaligned, before)
+    start, end = (x[:, :3].mean(axis=0, dtype=np.float64) for x in (before, after))
+    u, _, vt = np.linalg.svd((after[:, :3] - end).T @ (before[:, :3] - start))  # Procrustes
+    u[:, 2] *= np.sign(np.linalg.det(u @ vt))
+    alignment = np.eye(4)
+    alignment[:3] = np.column_stack([u @ vt, end - u @ vt @ start])
+    return alignment
 
 
 def point_regions(instances: NDArray[Any], annotations: Annotations) -> NDArray[np.int64]:
@@ -59,14 +68,16 @@ def point_regions(instances: NDArray[Any], annotations: Annotations) -> NDArray[
     return rows.take(instances.astype(np.intp), mode="clip")
 
 
-def _survey(files: ScanFiles, unaligned: Path | None, annotations: Annotations) -> Survey:
-    stored, instances = map_array(files.vertices), map_array(files.instances)
+def _survey(files: ScanFiles, annotations: Annotations) -> Survey:
+    stored = map_array(files.vertices)
     if stored.shape[1:] not in ((3,), (6,), (9,)):
         raise InputError(
             f"{files.vertices}: shape {stored.shape}. Export rows of xyz, then RGB, then a normal: "
             "3, 6 or 9 columns."
         )
     check_point_count(files.vertices, len(stored))
+    labelled = len(annotations.boxes) > 0
+    instances = map_array(files.instances) if labelled else np.zeros(len(stored), np.uint32)
     if instances.shape != (len(stored),) or instances.dtype.kind == "f":
         raise InputError(
             f"{files.instances}: {instances.dtype} labels of shape {instances.shape} for "
@@ -74,15 +85,17 @@ def _survey(files: ScanFiles, unaligned: Path | None, annotations: Annotations) 
         )
     vertices = np.ascontiguousarray(stored, dtype=np.float32)
     check_finite(files.vertices, vertices)
-    _check_frames(files, vertices[:, :3], point_regions(instances, annotations), annotations)
+    if labelled:
+        _check_frames(files, vertices[:, :3], point_regions(instances, annotations), annotations)
 
-    turn = _normal_turn(vertices, unaligned)
+    alignment = recover_alignment(files.vertices)
+    turn = np.eye(3) if alignment is None else alignment[:3, :3]
     digest = hashlib.sha256(vertices.data)
     digest.update(instances.astype(np.int64).data)
     digest.update(np.rint(turn * 1000).astype(np.int64).tobytes())
     return Survey(
         digest=digest.hexdigest(),
-        floor=float(np.percentile(vertices[:, 2], 0.99)),  # VoteNet's: the 0.99th, not the 99th
+        floor=floor_height(vertices[:, 2]),
         has_colors=bool(1 < vertices[:, 3:6].max(initial=0) <= 255),
         has_normals=bool(vertices[:, 6:].any()),
         normal_turn=turn.tolist(),
@@ -114,20 +127,3 @@ def _check_frames(
 def _unaligned_twin(path: Path) -> Path | None:
     twin = path.with_name(path.name.replace("_aligned_vert.npy", "_vert.npy"))
     return twin if twin != path and twin.exists() else None
-
-
-def _normal_turn(vertices: NDArray[np.float32], unaligned: Path | None) -> NDArray[np.float64]:
-    """ScanRefer's preprocessing aligns the points but not their normals; find that rotation."""
-    if unaligned is None or vertices.shape[1] != 9:
-        return np.eye(3)
-    before = map_array(unaligned)
-    if before.shape != vertices.shape or not np.array_equal(before[:, 6:], vertices[:, 6:]):
-        return np.eye(3)
-    check_finite(unaligned, before)
-    source, target = (
-        x[:, :3] - x[:, :3].mean(axis=0, dtype=np.float64) for x in (before, vertices)
-    )
-    u, _, vt = np.linalg.svd(target.T @ source)  # orthogonal Procrustes
-    u[:, 2] *= np.sign(np.linalg.det(u @ vt))
-    turn: NDArray[np.float64] = u @ vt
-    return turn

@@ -80,6 +80,12 @@ def read_nr3d(path: Path, scans: Container[str] | None = None) -> Iterator[Entry
         yield entry
 
 
+def check_scan_id(where: str, scan_id: object) -> str:
+    if not (scan := _SCAN_ID.fullmatch(str(scan_id).strip())):
+        raise InputError(f"{where}: {scan_id!r} is no scan id. Write one such as scene0011_00.")
+    return scan[0]
+
+
 def _parse_list(literal: str) -> Any:
     # Python's parser takes most of the reading time, and only quotes in words need it.
     if _PLAIN_LIST.fullmatch(literal):
@@ -90,8 +96,7 @@ def _parse_list(literal: str) -> Any:
 def _entry(where: str, scan_id: Any, object_id: Any, name: Any, text: Any, tokens: Any) -> Entry:
     if not (isinstance(name, str) and isinstance(text, str) and isinstance(tokens, list)):
         raise TypeError
-    if not (scan := _SCAN_ID.fullmatch(str(scan_id).strip())):
-        raise InputError(f"{where}: {scan_id!r} is no scan id. Write one such as scene0011_00.")
+    scan = check_scan_id(where, scan_id)
     if not (number := _OBJECT_ID.fullmatch(str(object_id).strip())):
         raise InputError(f"{where}: the object id is {object_id!r}. Write a whole number.")
     if len(tokens) > MAX_TOKENS:
@@ -99,7 +104,7 @@ def _entry(where: str, scan_id: Any, object_id: Any, name: Any, text: Any, token
             f"{where}: {len(tokens):,} words, over the limit of {MAX_TOKENS:,}. Shorten it."
         )
     words = tuple(map(sys.intern, tokens))  # a million words, a few thousand distinct
-    return Entry(where, scan[0], number[1], name.strip().replace(" ", "_"), text, words)
+    return Entry(where, scan, number[1], name.strip().replace(" ", "_"), text, words)
 
 
 def _refuse_repeat(

@@ -8,7 +8,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenebench.errors import InputError
-from scenebench.paths import replacing
+from scenebench.paths import cache_folder, replacing
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -153,6 +153,31 @@ def stamp(path: Path) -> tuple[str, int, int, int]:
 def cache_key(*parts: object) -> str:
     """A file name for whatever JSON can hold."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def remember(cache: str, key: object, compute: Callable[[], Result]) -> Result:
+    """What `compute` gave for this key before, else now. JSON must be able to hold both."""
+    memo = cache_folder(cache) / f"{cache_key(key)}.json"
+    with suppress(FileNotFoundError, ValueError):
+        result: Result = json.loads(memo.read_bytes())
+        return result
+    result = compute()
+    with replacing(memo) as partial:
+        partial.write_text(json.dumps(result), encoding="utf-8")
+    return result
+
+
+def file_digest(*paths: Path) -> str:
+    """Identify files by content, reading them once for as long as they do not change."""
+
+    def compute() -> str:
+        digests = []
+        for path in paths:
+            with reading(path, "a file"), path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+        return cache_key(digests)
+
+    return remember("digests", [stamp(path) for path in paths], compute)
 
 
 def build_once(folder: Path, fill: Callable[[Path], object]) -> Path:

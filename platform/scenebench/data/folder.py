@@ -1,7 +1,7 @@
 """The folder that a user names as a data set's root."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from scenebench.errors import InputError
@@ -32,6 +32,9 @@ class Folder:
     def find(self, name: str) -> Path | None:
         with reading(self.root / name, "a file"):
             return next((path for at in self.places if (path := at / name).exists()), None)
+
+    def first(self, names: Iterable[str]) -> Path | None:
+        return next(filter(None, map(self.find, names)), None)
 
     def require(self, name: str, purpose: str) -> Path:
         if (path := self.find(name)) is None:

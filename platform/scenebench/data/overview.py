@@ -33,7 +33,7 @@ def check_dataset(dataset: Dataset, report: Report = silent) -> Overview:
     splits: list[SplitOverview] = []
     ids: dict[str, set[str]] = {}
     unread = []
-    for split in dataset.splits:
+    for split in dataset.listed_splits():
         try:
             scenes = dataset.annotations(split, report)
         except InputError as error:

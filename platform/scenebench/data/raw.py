@@ -49,9 +49,12 @@ class ScanFiles:
                 np.save(partial, getattr(scan, name))
 
 
-def import_scan(folder: Path, labels: Mapping[str, int]) -> ScanFiles:
-    """Convert `scans/<id>/` into the cache, unless it is there already."""
-    key = cache_key(VERSION, [stamp(path) for path in _sources(folder)], labels)
+def import_scan(folder: Path, labels: Mapping[str, int] | None) -> ScanFiles:
+    """Convert `scans/<id>/` into the cache, unless it is there. A test scan has no `labels`."""
+    mesh, *_, info = sources = raw_files(folder)
+    if labels is None:
+        sources = [mesh, info] if info.exists() else [mesh]
+    key = cache_key(VERSION, [stamp(path) for path in sources], labels)
     files = ScanFiles.at(cache_folder("scans"), f"{folder.name}-{key}")
     # No lock: two processes that race write the same bytes, each file in one step.
     if not all(path.exists() for path in vars(files).values()):
@@ -59,12 +62,16 @@ def import_scan(folder: Path, labels: Mapping[str, int]) -> ScanFiles:
     return files
 
 
-def convert_scan(folder: Path, labels: Mapping[str, int]) -> Scan:
-    ply, segments, aggregation, info = _sources(folder)
+def convert_scan(folder: Path, labels: Mapping[str, int] | None) -> Scan:
+    ply, segments, aggregation, info = raw_files(folder)
     mesh = read_ply(ply)
-    alignment = _read_alignment(info)
+    alignment = np.eye(4) if labels is None and not info.exists() else read_alignment(info)
     points = (mesh.points @ alignment[:3, :3].T + alignment[:3, 3]).astype(np.float32)
-    instances, nyu40 = _read_instances(segments, aggregation, len(points), labels)
+    instances, nyu40 = (
+        (np.zeros(len(points), np.uint32), {})
+        if labels is None
+        else _read_instances(segments, aggregation, len(points), labels)
+    )
 
     rows = np.arange(len(points))
     if len(rows) > KEPT_POINTS:
@@ -92,20 +99,25 @@ def fit_boxes(
     return boxes[[number in OBJECT_IDS for number in classes]]
 
 
-def _sources(folder: Path) -> list[Path]:
+def raw_files(folder: Path) -> list[Path]:
+    """The scan's mesh, segments, aggregation and description."""
     return [folder / f"{folder.name}{suffix}" for suffix in _SUFFIXES]
 
 
-def _read_alignment(path: Path) -> NDArray[np.float64]:
+def read_alignment(path: Path) -> NDArray[np.float64]:
     line = re.search(r"^\s*axisAlignment\s*=(.*)", read_text(path), re.MULTILINE)
     if line is None:
         return np.eye(4)
     with reading(path, "a scan's description with a 4x4 axisAlignment"):
         matrix = np.array(line[1].split(), dtype=np.float64).reshape(4, 4)
-        turn = matrix[:3, :3]
-        if not np.isfinite(matrix).all() or not np.allclose(turn @ turn.T, np.eye(3), atol=1e-2):
-            raise ValueError("it is not a rotation and a shift")
+        check_rigid(matrix)
     return matrix
+
+
+def check_rigid(matrix: NDArray[np.float64]) -> None:
+    turn = matrix[:3, :3]
+    if not np.isfinite(matrix).all() or np.abs(turn @ turn.T - np.eye(3)).max() > 1e-2:
+        raise ValueError("it is not a rotation" + " and a shift" * (len(matrix) == 4))
 
 
 def _read_instances(

@@ -12,6 +12,7 @@ def description_file(split: str) -> str:
 
 
 class ScanRefer(ScanDataset):
+    hidden_splits = ("test",)
     official: ClassVar[Mapping[str, tuple[int, int]]] = {
         "train": (562, 36_665),
         "val": (141, 9_508),

@@ -74,7 +74,8 @@ def _sentences(samples: Sequence[Sample], vocabulary: Vocabulary) -> Sentences |
     ]
     if not captions:
         return None
-    captions.sort(key=lambda caption: -len(caption[1]))
+    order = sorted(range(len(captions)), key=lambda i: -len(captions[i][1]))
+    captions = [captions[i] for i in order]
     words = np.full((len(captions), len(captions[0][1])), Vocabulary.PAD, np.int64)
     for row, (_, ids) in zip(words, captions, strict=True):
         row[: len(ids)] = ids
@@ -85,6 +86,7 @@ def _sentences(samples: Sequence[Sample], vocabulary: Vocabulary) -> Sentences |
         subject=torch.tensor([subject for subject, _ in captions]),
         words=torch.from_numpy(words),
         lengths=tuple(len(ids) for _, ids in captions),
+        order=torch.tensor(order),
     )
 
 

@@ -41,6 +41,7 @@ class Scenes:
 class Step:
     batch: Batch
     view: int  # which of a fixed number of augmentations it shows, if their number is fixed
+    region_ids: tuple[tuple[str, ...], ...]  # of each scene's boxes; a sample may drop some
 
     def pin_memory(self) -> "Step":  # DataLoader calls this
         return map_tensors(self, torch.Tensor.pin_memory)
@@ -71,7 +72,8 @@ class TrainingSteps(data.Dataset[Step]):
             # Even parts: a last batch of one scene would upset batch normalisation.
             for i in order[place::per_epoch]
         ]
-        return Step(collate(samples, self.vocabulary), view)
+        region_ids = tuple(sample.annotations.region_ids for sample in samples)
+        return Step(collate(samples, self.vocabulary), view, region_ids)
 
     def _limit(self, sample: Sample, rng: np.random.Generator) -> Sample:
         descriptions, limit = sample.annotations.descriptions, self.options.captions_per_scene

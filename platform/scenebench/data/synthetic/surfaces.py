@@ -10,7 +10,8 @@ from .layout import Item, Room
 
 POINTS = 8000
 _FLOOR_POINTS, _WALL_POINTS = 600, 600  # few, so that a small draw still covers every object
-_WALL_HEIGHT = 2.0
+WALL_HEIGHT = 2.0
+WALL_RGB, FLOOR_RGB = (185, 180, 160), (115, 115, 110)
 _NOISE = 0.003  # metres
 
 # The five faces of a cuboid that a scanner sees: the top, then the sides.
@@ -28,13 +29,13 @@ def scan_room(room: Room, rng: np.random.Generator) -> Scan:
     background = _FLOOR_POINTS + _WALL_POINTS
     counts = rng.multinomial(POINTS - background, weights / weights.sum())
 
-    shell = np.array([[*-room.half, 0, *room.half, _WALL_HEIGHT]])
+    shell = np.array([[*-room.half, 0, *room.half, WALL_HEIGHT]])
     ground = shell * [1, 1, 1, 1, 1, 0]
-    walls = _surface(shell, _WALL_POINTS, (185, 180, 160), rng, top=False)
+    walls = _surface(shell, _WALL_POINTS, WALL_RGB, rng, top=False)
     walls[:, 6:] *= -1  # seen from inside
-    surfaces = [_surface(ground, _FLOOR_POINTS, (115, 115, 110), rng), walls]
+    surfaces = [_surface(ground, _FLOOR_POINTS, FLOOR_RGB, rng), walls]
     for item, count in zip(room.items, counts, strict=True):
-        surfaces.append(_surface(_cuboids(item), count, item.kind.rgb, rng))
+        surfaces.append(_surface(cuboids(item), count, item.kind.rgb, rng))
 
     vertices = np.vstack(surfaces, dtype=np.float32)
     instances = np.repeat(np.arange(len(counts) + 1, dtype=np.uint32), [background, *counts])
@@ -42,13 +43,13 @@ def scan_room(room: Room, rng: np.random.Generator) -> Scan:
     return Scan(vertices, instances, fit_boxes(vertices[:, :3], instances, nyu40))
 
 
-def _cuboids(item: Item) -> NDArray[np.float64]:
+def cuboids(item: Item) -> NDArray[np.float64]:
     corners = np.array(item.kind.parts, dtype=np.float64).reshape(-1, 2, 3)
     for _ in range(item.turns):
         corners = corners[..., [1, 0, 2]] * [-1, 1, 1] + [1, 0, 0]
     low, high = item.box[:3], item.box[3:]
-    cuboids: NDArray[np.float64] = low + np.sort(corners, axis=1) * (high - low)
-    return cuboids.reshape(-1, 6)
+    placed: NDArray[np.float64] = low + np.sort(corners, axis=1) * (high - low)
+    return placed.reshape(-1, 6)
 
 
 def _surface(
