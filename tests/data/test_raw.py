@@ -157,7 +157,6 @@ def test_a_ply_holds_triangles_or_points_alone(tmp_path, text):
     assert mesh.colors.tolist() == [[200, 100, 50]] * 4
     write_ply(path, points, None, text)
     assert read_ply(path).faces.shape == (0, 3)
-    for faces in ([[0, 1, 2, 3]], [[0, 1, 4]]):
-        write_ply(path, points, faces, text)
-        with pytest.raises(InputError, match="points or triangles"):
-            read_ply(path)
+    write_ply(path, points, [[0, 1, 4]], text)
+    with pytest.raises(InputError, match="a corner that is no vertex"):
+        read_ply(path)

@@ -1,6 +1,6 @@
 """Meshes and point clouds in PLY files."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,17 +10,22 @@ from numpy.typing import NDArray
 from scenebench.errors import InputError
 
 from .files import reading
+from .ply_rows import Element, PlyRows
 
 MAX_POINTS = 50_000_000
 
-_CORNERS = ("vertex_indices", "vertex_index")  # writers use either name
+# Writers differ in what they call a property.
+_CORNERS = ("vertex_indices", "vertex_index")
+_COLORS = [("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), (*"rgb",)]
+_NORMALS = [("nx", "ny", "nz"), ("normal_x", "normal_y", "normal_z")]
 
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    points: NDArray[np.float32]  # (N, 3)
-    colors: NDArray[np.float32] | None  # (N, 3) RGB, as the file has them
+    points: NDArray[np.floating]  # (N, 3) float32, unless that would lose digits of the file's
+    colors: NDArray[np.float32] | None  # (N, 3) RGB from 0 to 255
     faces: NDArray[np.intp]  # (F, 3) rows of `points`; F is 0 for a point cloud
+    normals: NDArray[np.float32] | None = None  # (N, 3) as the file has them
 
 
 def check_point_count(path: Path, count: int) -> None:
@@ -32,28 +37,70 @@ def check_point_count(path: Path, count: int) -> None:
         raise InputError(f"{path}: no points. Export the scan again.")
 
 
-def read_ply(path: Path) -> Mesh:
-    from plyfile import PlyData, PlyParseError
+def read_ply(path: Path, *, finite: bool = True) -> Mesh:
+    """Polygons are cut into triangles. Unless `finite`, points may be NaN or infinite."""
+    with reading(path, "a PLY file"), path.open("rb") as file, np.errstate(all="ignore"):
+        ply = PlyRows(file)
+        vertex = next((e for e in ply.elements if e.name == "vertex"), Element("vertex", 0, ()))
+        check_point_count(path, vertex.count)
+        mesh = _read_mesh(ply, vertex)
+    if finite:
+        check_finite(path, mesh.points)
+    return mesh
 
-    with reading(path, "a PLY file of points or triangles", PlyParseError, KeyError):
-        with path.open("rb") as file:  # plyfile would allocate all that a header claims
-            if count := re.search(rb"element\s+vertex\s+(\d+)", file.read(1 << 16)):
-                check_point_count(path, int(count[1]))
-        # A known length lets plyfile map the faces; without it, it parses them one by one.
-        ply = PlyData.read(path, known_list_len={"face": dict.fromkeys(_CORNERS, 3)})
-        vertex = ply["vertex"].data
-        points = np.stack([vertex[axis] for axis in "xyz"], axis=1, dtype=np.float32)
-        colors = None
-        if {*(channels := ("red", "green", "blue"))} <= {*vertex.dtype.names}:
-            colors = np.stack([vertex[name] for name in channels], axis=1, dtype=np.float32)
-        faces = np.empty((0, 3), dtype=np.intp)
-        if "face" in ply and ply["face"].count:
-            corners = ply["face"][_CORNERS[_CORNERS[0] not in ply["face"]]]
-            faces = np.array(corners.tolist() if ply.text else corners, dtype=np.intp)
-            if faces.shape[1:] != (3,) or faces.min() < 0 or faces.max() >= len(points):
-                raise ValueError("a face is not three of the file's vertices")
-    check_finite(path, points)
-    return Mesh(points, colors, faces)
+
+def _read_mesh(ply: PlyRows, vertex: Element) -> Mesh:
+    kinds = {each.name: each.kind for each in vertex.properties if each.counter is None}
+
+    def named(choices: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+        return next((names for names in choices if kinds.keys() >= set(names)), ())
+
+    if not (axes := named([(*"xyz",)])):
+        raise ValueError("its vertices lack x, y or z")
+    single = all(np.can_cast(kinds[axis], np.float32) for axis in axes)
+    rgb, across = named(_COLORS), named(_NORMALS)
+    points = np.empty((vertex.count, 3), np.float32 if single and not ply.text else np.float64)
+    colors, normals = (np.empty((vertex.count, len(x)), np.float32) for x in (rgb, across))
+    triangles = [np.empty((0, 3), np.intp)]
+    for element, (rows, table) in ply:
+        if element is vertex:
+            for array, names in ((points, axes), (colors, rgb), (normals, across)):
+                for column, name in enumerate(names):
+                    array[rows, column] = table[name]
+        elif element.name == "face":
+            lists = (each.name for each in element.properties if each.counter is not None)
+            if corners := next((name for name in lists if name in _CORNERS), None):
+                triangles.append(_triangles(table[corners], rows, vertex.count))
+    # Text gives what its binary twin gives, but keeps the digits of map coordinates.
+    if single and ply.text and np.abs(points).max(initial=0, where=np.isfinite(points)) < 256:
+        points = points.astype(np.float32)
+    return Mesh(
+        points,
+        _as_bytes(colors, kinds[rgb[0]]) if rgb else None,
+        np.concatenate(triangles),
+        normals if across else None,
+    )
+
+
+def _triangles(
+    polygons: NDArray[np.number], rows: NDArray[np.intp], count: int
+) -> NDArray[np.intp]:
+    """A fan of triangles for each of (F, K) polygons."""
+    if not (known := ((polygons >= 0) & (polygons < count)).all(axis=1)).all():
+        raise ValueError(f"face {rows[known.argmin()] + 1:,} has a corner that is no vertex")
+    second = np.arange(1, polygons.shape[1] - 1)
+    fan = np.column_stack([0 * second, second, second + 1])
+    return polygons[:, fan].reshape(-1, 3).astype(np.intp)
+
+
+def _as_bytes(colors: NDArray[np.float32], kind: np.dtype[np.generic]) -> NDArray[np.float32]:
+    """Files hold colours from 0 to 1, to 255 or to 65,535, and say only by their values which."""
+    brightest = np.nan_to_num(colors, copy=False, posinf=0).max()
+    if kind.kind == "f" and brightest < 2:
+        colors *= 255
+    elif brightest > 256:
+        colors /= 257
+    return np.rint(colors, out=colors).clip(0, 255, out=colors)
 
 
 def check_finite(path: Path, rows: NDArray[np.floating]) -> None:
@@ -64,13 +111,14 @@ def check_finite(path: Path, rows: NDArray[np.floating]) -> None:
         )
 
 
-def vertex_normals(points: NDArray[np.float32], faces: NDArray[np.intp]) -> NDArray[np.float32]:
+def vertex_normals(points: NDArray[np.floating], faces: NDArray[np.intp]) -> NDArray[np.float32]:
     """The unit sum of the unit normals of each vertex's faces, as (N, 3); 0 without a face."""
     # Coordinates first, so that each step runs over long contiguous rows.
     xyz, corners = np.ascontiguousarray(points.T), np.ascontiguousarray(faces.T)
     a, b, c = (xyz.take(corner, axis=1) for corner in corners)
     (ux, uy, uz), (vx, vy, vz) = b - a, c - a
-    of_faces = _unit(np.stack([uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx]))
+    crossed = [uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx]
+    of_faces = _unit(np.stack(crossed, dtype=np.float32))
     sums = np.zeros(xyz.shape, dtype=np.float32)
     for total, weights in zip(sums, of_faces.astype(np.float64), strict=True):
         for corner in corners:

@@ -84,6 +84,7 @@ def save_checkpoint(
         "scene_classes": pipeline.setup.scene_classes,
         "point_features": pipeline.setup.point_features,
         "point_channels": point_channels,
+        "frames": pipeline.setup.frames,
         "words": pipeline.vocabulary.words,
         "scene_words": pipeline.vocabulary.scenes,
         "word_width": pipeline.vocabulary.width,
@@ -125,6 +126,7 @@ def latest_checkpoint(folder: Path) -> Checkpoint:
         subclasses=header["subclasses"],
         scene_classes=tuple(header["scene_classes"]),
         point_features=header["point_features"],
+        frames=header.get("frames", False),
     )
     return Checkpoint(weights, vocabulary, tuple(header["point_channels"]), setup)
 
