@@ -4,14 +4,19 @@ from collections.abc import Iterable
 
 from scenebench.api import Component, LstmOptions, Method, SceneCnnOptions, hookimpl
 
+from .edgeconv import EdgeConv, EdgeConvOptions
+from .frames import FrameCrops, FrameCropsOptions, FrameMasks, FrameMasksOptions
+from .gru import PlainGru
 from .gt_boxes import GtBoxes, GtBoxesOptions
 from .image_context import ImageContext, ImageContextOptions
 from .image_methods import FCLN, YANG
 from .lstm import JointLstm, PlainLstm, PlainOptions
 from .nms import Nms, NmsOptions
+from .retrieval import Retrieval, RetrievalOptions
 from .rpn import FeatureOptions, GtRegions, Rpn, RpnOptions
+from .scan_methods import SCAN_METHODS
 from .scene_cnn import MultiscaleCnn, MultiscaleOptions, SceneCnn
-from .votenet import VoteNet, VoteNetOptions
+from .votenet import MaskVoteNet, MaskVoteNetOptions, VoteNet, VoteNetOptions
 
 
 @hookimpl
@@ -19,6 +24,8 @@ def scenebench_detectors() -> Iterable[Component]:
     return [
         Component("votenet", options=VoteNetOptions, build=VoteNet),
         Component("gt-boxes", options=GtBoxesOptions, build=GtBoxes),
+        Component("mask-votenet", options=MaskVoteNetOptions, build=MaskVoteNet),
+        Component("frame-masks", options=FrameMasksOptions, build=FrameMasks),
         Component("rpn", options=RpnOptions, build=Rpn),
         Component("gt-regions", options=FeatureOptions, build=GtRegions),
     ]
@@ -26,12 +33,18 @@ def scenebench_detectors() -> Iterable[Component]:
 
 @hookimpl
 def scenebench_relation_encoders() -> Iterable[Component]:
-    return [Component("image-context", options=ImageContextOptions, build=ImageContext)]
+    return [
+        Component("edgeconv", options=EdgeConvOptions, build=EdgeConv),
+        Component("frame-crops", options=FrameCropsOptions, build=FrameCrops),
+        Component("image-context", options=ImageContextOptions, build=ImageContext),
+    ]
 
 
 @hookimpl
 def scenebench_decoders() -> Iterable[Component]:
     return [
+        Component("retrieval", options=RetrievalOptions, build=Retrieval),
+        Component("gru", options=PlainOptions, build=PlainGru),
         Component("lstm", options=PlainOptions, build=PlainLstm),
         Component("joint-lstm", options=LstmOptions, build=JointLstm),
     ]
@@ -52,15 +65,8 @@ def scenebench_scene_classifiers() -> Iterable[Component]:
 
 @hookimpl
 def scenebench_methods() -> Iterable[Method]:
-    train = {
-        "steps": 27000,  # 180 passes over ScanNet's 1,201 training scans
-        "batch_size": 8,
-        "learning_rate": 1e-3,
-        "weight_decay": 0.0,
-        "schedule": "step",
-    }
     fitted = [
         Method(name, {"scene_classifier": name, "train": {"epochs": 0}})
         for name in ("scene-cnn", "multiscale-cnn")
     ]
-    return [Method("votenet", {"detector": "votenet", "train": train}), FCLN, YANG, *fitted]
+    return [*SCAN_METHODS, FCLN, YANG, *fitted]

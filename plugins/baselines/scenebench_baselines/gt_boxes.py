@@ -19,7 +19,8 @@ from scenebench.api import (
     take,
 )
 
-MARGIN = 0.01  # metres: a box's outermost points lie on its faces, and some boxes are flat
+from .inside import MARGIN, inside_boxes
+
 GEOMETRY_WIDTH = 18
 
 
@@ -147,11 +148,7 @@ def one_hot(labels: Tensor, count: int, mask: Tensor) -> Tensor:
 
 def pick_points(points: Tensor, boxes: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Indices (G, count) spread evenly over each box's points, and whether it holds any (G,)."""
-    inside = torch.ones(len(boxes), len(points), dtype=torch.bool, device=points.device)
-    for axis, values in enumerate(points.T.contiguous()):
-        inside &= values >= boxes[:, axis, None] - MARGIN
-        inside &= values <= boxes[:, axis + 3, None] + MARGIN
-    seen = inside.cumsum(1, dtype=torch.int32)
+    seen = inside_boxes(points, boxes).cumsum(1, dtype=torch.int32)
     totals = seen[:, -1:]
     ranks = torch.arange(count, device=points.device) * totals // count + 1
     index = torch.searchsorted(seen, ranks.int()).clamp(max=len(points) - 1)

@@ -9,12 +9,16 @@ dataset:
   points: 0
 detector: gt-boxes
 gt-boxes:
+  features: layout
   dropout: 0.2
 slgc:
   width: 64
   neighbors: 8
 otag:
   width: 64
+edgeconv:
+  width: 64
+  neighbors: 8
 attention-gru:
   width: 192
   input_width: 128
@@ -38,3 +42,8 @@ train:
   clip_norm: 1.0
 search:
   mode: beam
+methods:
+  oracle-retr-3d:
+    train: {epochs: 0}  # classes are given, so no loss is left to train the features
+    words: {min_count: 1}  # a retrieved description keeps its rare words
+  votenet-retr: {detector: votenet}  # refused: with annotated boxes it would be oracle-retr-3d

@@ -10,6 +10,14 @@ train:
   epochs: null
   steps: 153000
 methods:
-  votenet:
+  votenet: &detection
     train:
       steps: 27000  # VoteNet's 180 epochs over 1,201 scans, in batches of 8
+  votenet-retr: *detection
+  oracle-retr-3d: *detection
+  mask-votenet: *detection
+  oracle2cap-2d: &frames
+    train:
+      steps: 14000  # 50 epochs of descriptions, in batches of 2 scans
+  proj-2d-3d: *frames
+  proj-3d-2d: *frames

@@ -15,6 +15,8 @@ votenet:
   proposals: 128
 slgc:
   neighbors: 5
+edgeconv:
+  neighbors: 5
 attention-gru:
   width: 128
   input_width: 96

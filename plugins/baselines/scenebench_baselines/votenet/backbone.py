@@ -10,7 +10,7 @@ from scenebench_kernels import farthest_point_sample, three_nn
 
 from .abstraction import SetAbstraction
 from .layers import Layer
-from .options import VoteNetOptions
+from .options import VotingOptions
 
 WIDTHS = ((64, 64, 128), (128, 128, 256), (128, 128, 256), (128, 128, 256))
 
@@ -47,7 +47,7 @@ class FeaturePropagation(nn.Module):
 
 
 class Backbone(nn.Module):
-    def __init__(self, point_features: int, options: VoteNetOptions) -> None:
+    def __init__(self, point_features: int, options: VotingOptions) -> None:
         super().__init__()
         self.counts = options.points
         self.abstractions = nn.ModuleList()

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
-class VoteNetOptions:
+class VotingOptions:
     # One entry for each of the four set abstractions. The second one's points are the seeds.
     points: tuple[int, ...] = (2048, 1024, 512, 256)
     radii: tuple[float, ...] = (0.2, 0.4, 0.8, 1.2)  # metres
     neighbors: tuple[int, ...] = (64, 32, 16, 16)
     backbone_scale: float = 1.0  # multiplies the widths of the backbone and the voting layers
-    proposals: int = 256
     cluster_radius: float = 0.3  # metres
     cluster_neighbors: int = 16
     width: int = 128  # of the vote clustering, the head and the features handed on
@@ -31,13 +30,33 @@ class VoteNetOptions:
             raise ValueError(
                 f"points must not rise from level to level, nor fall below 3, as in {self.points}"
             )
-        if not 2 <= self.proposals <= self.points[1]:
-            raise ValueError(
-                f"proposals must be from 2 to the number of seeds, which is the second entry of "
-                f"points ({self.points[1]}), not {self.proposals}"
-            )
         if self.min_momentum > 1:
             raise ValueError(f"min_momentum must be at most 1, not {self.min_momentum}")
 
     def scaled(self, *widths: int) -> list[int]:
         return [max(1, round(width * self.backbone_scale)) for width in widths]
+
+
+@dataclass(frozen=True, kw_only=True)
+class VoteNetOptions(VotingOptions):
+    proposals: int = 256
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 2 <= self.proposals <= self.points[1]:
+            raise ValueError(
+                f"proposals must be from 2 to the number of seeds, which is the second entry of "
+                f"points ({self.points[1]}), not {self.proposals}"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaskVoteNetOptions(VotingOptions):
+    cluster_radius: float = 5.0  # the one cluster spans the room
+    cluster_neighbors: int = 512
+    objects: int = 2  # drawn from each scan at each training step
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.objects < 2:
+            raise ValueError(f"objects must be at least 2 for BatchNorm, not {self.objects}")
