@@ -9,6 +9,7 @@ from plyfile import PlyData, PlyElement
 from scenebench.data.catalog import BUILT_IN
 
 SCAN = "scene0001_00"
+ROOM = "synthetic0-train0000_00"
 # Centre, size, NYU40 id, object id: a chair, a lamp, and a table that nobody described.
 BOXES = np.array(
     [[1, 2, 0.5, 1, 0.6, 1, 5, 7], [-2, 0, 1, 0.4, 0.4, 2, 35, 2], [0, -3, 0.4, 2, 1, 0.8, 7, 4]]
@@ -20,6 +21,13 @@ SHIFT = np.array([3.0, -2.0, 0.25])
 def dataset(name="scanrefer", **options):
     make_options, make = BUILT_IN[name]
     return make(make_options(**options))
+
+
+def first_sample(data, split="train", seed=0, augment=False):
+    scenes = data.annotations(split)
+    data.prepare(scenes)
+    scan, scene = next(iter(scenes.items()))
+    return data.sample(scan, scene, np.random.default_rng(seed), augment=augment)
 
 
 def record(object_id="7", scene_id=SCAN, **changes):

@@ -164,11 +164,23 @@ def test_a_missing_root_or_split_says_what_to_do(root):
     with pytest.raises(InputError, match=r"ScanRefer_filtered_val.json: no such file"):
         dataset(root=root).annotations("val")
     with pytest.raises(InputError, match="Choose train or val"):
-        dataset(root=root).annotations("test")
+        dataset("nr3d", root=root).annotations("test")
 
 
 @pytest.mark.parametrize(
-    "options", [{"points": -1}, {"split": "test"}, {"val_scenes": 0}, {"seed": -1}]
+    "options",
+    [
+        {"points": -1},
+        {"split": "tests"},
+        {"val_scenes": 0},
+        {"seed": -1},
+        {"frames": -1},
+        {"frames": 2000},
+        {"frame_size": (320, 0)},
+        {"multiview": True, "points": 0},
+        {"multiview_backbone": "resnet18"},
+        {"multiview_weights": "resnet18.pth", "multiview": True},
+    ],
 )
 def test_options_out_of_range_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
@@ -179,4 +191,4 @@ def test_the_readers_import_with_numpy_alone():
     code = "import sys, scenebench.data.catalog, scenebench.data.glove; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "numpy" in loaded
-    assert not loaded & {"torch", "numba", "scipy", "plyfile", "filelock", "platformdirs"}
+    assert not loaded & {"torch", "numba", "scipy", "plyfile", "filelock", "platformdirs", "h5py"}

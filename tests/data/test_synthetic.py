@@ -147,7 +147,7 @@ def test_readers_that_start_together_share_one_whole_folder(cache):
         data = dataset("synthetic-rooms", train_scenes=5, val_scenes=1)
         return data.prepare(data.annotations("train"))
 
-    (cache / f"synthetic-rooms/v{VERSION}-5-1-seed0.partial/scannet_data").mkdir(parents=True)
+    (cache / f"synthetic-rooms/v{VERSION}-5-1-10-seed0.partial/scannet_data").mkdir(parents=True)
     with ThreadPoolExecutor(3) as pool:
         assert len(set(pool.map(read, range(3)))) == 1
     assert len([path for path in (cache / "synthetic-rooms").iterdir() if path.is_dir()]) == 1

@@ -58,7 +58,8 @@ class ScanOptions(DatasetOptions):
             raise ValueError(f"points must be from 0 to {MAX_POINTS:,}, not {self.points}")
         if not all(16 <= side <= 2048 for side in self.frame_size):
             raise ValueError("frame_size must be a width and a height from 16 to 2,048 pixels")
-        if not 0 <= self.frames <= (most := MAX_PIXELS // math.prod(self.frame_size)):
+        most = MAX_PIXELS // math.prod(self.frame_size)
+        if not 0 <= self.frames <= most:
             raise ValueError(f"frames must be from 0 to {most:,} at this frame_size")
         if self.multiview_frames < 1:
             raise ValueError(f"multiview_frames must be at least 1, not {self.multiview_frames}")
