@@ -19,7 +19,7 @@ def page() -> None:
             if store and (cohorts := store.cohorts()):
                 _ranking(store, cohorts)
             else:
-                st.info("No run has finished yet. This command makes one, on synthetic rooms:")
+                st.info("No run has scores yet. This command makes one, on synthetic rooms:")
                 st.code("platform submit more demo", language="bash")
     except InputError as error:
         st.error("The store cannot be read.")
@@ -41,6 +41,8 @@ def _ranking(store: Reader, cohorts: list[Cohort]) -> None:
         st.warning("Unofficial split: these scores cannot be compared with published ones.")
     if any(run.model_labelled for run in runs):
         st.warning("Model-labelled scenes: scene accuracy is agreement with the labelling model.")
+    if len({run.self_critical for run in runs}) > 1:
+        st.warning("Self-critical runs were trained on CIDEr itself, which favours them here.")
     if metric == WITH_SCENE:
         st.warning("This metric counts the scene words as matches, which flatters. Rank by map.")
     st.dataframe(

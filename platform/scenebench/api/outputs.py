@@ -46,6 +46,7 @@ class Matches:
     lengths: tuple[int, ...]
     boxes: Tensor  # (S, 6) or (S, 4) the annotated box
     proposals: Tensor  # (S, 6) or (S, 4) the target's box
+    region: Tensor | None = None  # (S,) index of the annotated box in its scene's `Truth.boxes`
 
 
 @dataclass(frozen=True, eq=False)

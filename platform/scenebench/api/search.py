@@ -48,11 +48,7 @@ def search_words(step: Step, state: State, search: Search) -> Captions:
         logits, state = step(last, state)
         scores = _allowed(logits.float().log_softmax(-1), ending=position == search.max_words)
         if search.mode == "sample":
-            last = torch.multinomial(scores.softmax(-1), 1)[:, 0]
-            best, row = (
-                scores.gather(1, last[:, None])[:, 0],
-                torch.arange(len(last), device=device),
-            )
+            (best, last), row = _draw(scores), torch.arange(len(last), device=device)
         elif beams == 1:
             (best, last), row = scores.max(-1), torch.arange(len(last), device=device)
         else:
@@ -82,6 +78,17 @@ def search_words(step: Step, state: State, search: Search) -> Captions:
     winner = (totals / lengths**search.length_penalty).argmax(-1)
     target = torch.arange(count, device=device)
     return Captions(target, words[target, winner], log_probabilities[target, winner])
+
+
+def _draw(scores: Tensor) -> tuple[Tensor, Tensor]:
+    """A word for each row, after its log-probability.
+
+    That has the model's value, as in any search, but the gradient of the draw, which is among
+    the allowed words alone. Self-critical training would otherwise be biased.
+    """
+    words = torch.multinomial(scores.detach().softmax(-1), 1)
+    allowed = scores.logsumexp(-1)
+    return scores.gather(1, words)[:, 0] - (allowed - allowed.detach()), words[:, 0]
 
 
 def _allowed(scores: Tensor, *, ending: bool) -> Tensor:

@@ -27,6 +27,7 @@ class Setup:
     subclasses: int = 0  # how many values `Truth.subclasses` takes
     scene_classes: tuple[str, ...] = ()
     point_features: int | None = None  # F of `Batch.point_features`; None without points
+    frames: bool = False  # scans come with `Batch.frames`
     region_width: int = 0  # of `Regions.features` and `Context.features`
     context_width: int = 0  # of `Context.items` and `Context.graph`
     state_width: int = 0  # of `Captions.states`
@@ -98,11 +99,23 @@ class Decoder(Stage):
 
     @abstractmethod
     def forward(self, batch: Batch, context: Context, search: Search) -> Captions:
-        """Describe each target."""
+        """Describe each target.
+
+        Self-critical training asks for samples here, and follows the gradient of their
+        `log_probabilities`.
+        """
 
     @abstractmethod
     def losses(self, batch: Batch, context: Context, matches: Matches) -> Losses:
-        """Learn from the references that were matched to the targets."""
+        """Learn from the references that were matched to the targets.
+
+        End the name of a loss on the words with "caption". Self-critical training takes the
+        place of those, and keeps the others.
+        """
+
+    def diagnose(self, context: Context, captions: Captions) -> Mapping[str, Tensor]:
+        """Named values (M, ...) behind each caption, for a metric that asks for them."""
+        return {}
 
 
 class Selector(Stage):

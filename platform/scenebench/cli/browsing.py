@@ -143,8 +143,9 @@ def _results(store: Reader, run: Run) -> list[ProtocolResult]:
 
 def _whole_json(store: Reader, run: Run) -> dict[str, Any]:
     details, results = store.details(run.id), _results(store, run)
+    unscored = [run.unscored] if run.hidden and run.status == "finished" else []
     return run_json(run) | {
-        "notes": notes_json(results, details.notes),
+        "notes": notes_json(results, [*details.notes, *unscored]),
         "breakdown": breakdown_json(results[0]) if results else None,
         **details_json(results),
         "provenance": _provenance(run, details),

@@ -30,6 +30,9 @@ def run_json(run: Run) -> dict[str, Any]:
         "synthetic": run.synthetic,
         "official": run.official,
         "model_labelled": run.model_labelled,
+        "self_critical": run.self_critical,
+        "substitute_input": run.substitute_input,
+        "hidden": run.hidden,
         "partition": run.partition,
         "error": run.error,
         "metrics": [
@@ -67,13 +70,16 @@ def print_outcome(runs: Sequence[Run], *, as_json: bool) -> None:
         else:
             print_run(group.runs[0])
         print_notes(results)
-    warn("\nSee it ranked with the others: platform leaderboard")
+    if not all(run.hidden for run in runs):
+        warn("\nSee it ranked with the others: platform leaderboard")
 
 
 def print_run(run: Run) -> None:
     """What the run is, then its scores with their intervals."""
     say(f"Run {_title(run.id, run)}: {run.status}")
     say(_subject(run))
+    if run.hidden and run.status == "finished":
+        say(f"\n{run.unscored}")
     if run.scores:
         say("\nScores times 100, with 95% intervals:")
         _print_scores(
@@ -91,7 +97,9 @@ def print_group(group: Group) -> None:
     say(_subject(first) + "\n")
     rows = ([run.id, str(run.seed), run.status] for run in group.runs)
     print_table(["run", "seed", "status"], rows, right={1})
-    if finished := group.finished:
+    if (finished := group.finished) and first.hidden:
+        say(f"\n{finished[0].unscored}")
+    elif finished:
         say(f"\nScores times 100, mean ± standard deviation of {len(finished)} finished:")
         _print_scores(
             {

@@ -2,7 +2,7 @@
 
 from .checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
 from .frozen import FrozenCaptions, FrozenRegions
-from .learning import learn, learns
+from .learning import has_gradients, learn, learns
 from .loading import Scenes
 from .memory import keep_freed_memory
 from .options import TrainOptions, choose_device
@@ -20,6 +20,7 @@ __all__ = [
     "build_pipeline",
     "choose_device",
     "fit",
+    "has_gradients",
     "is_fitted",
     "keep_freed_memory",
     "latest_checkpoint",

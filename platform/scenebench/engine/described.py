@@ -18,11 +18,13 @@ class Described:
     reported: Tensor  # (B, R) bool: those that the detector's own NMS keeps
     targets: Targets | None  # None without a decoder
     captions: Captions | None
+    diagnostics: tuple[tuple[str, Tensor], ...] = ()  # named, each (M, ...) with a row a caption
 
     def tensors(self) -> dict[str, Tensor]:
         """Those of a batch of one scene, by name."""
         parts = {"regions": self.regions, "targets": self.targets, "captions": self.captions}
-        return {"reported": self.reported} | {
+        diagnostics = {f"diagnostics.{name}": values for name, values in self.diagnostics}
+        return {"reported": self.reported, **diagnostics} | {
             f"{name}.{key}": tensor
             for name, part in parts.items()
             for key, tensor in (vars(part) if part else {}).items()
@@ -53,6 +55,7 @@ def join(scenes: Sequence[Mapping[str, Tensor]]) -> Described:
         reported,
         Targets(torch.repeat_interleave(torch.tensor(counts)), torch.cat(region)),
         Captions(**{key: torch.cat(each) for key, each in captions.items()}),
+        tuple((name, torch.cat(each)) for name, each in columns("diagnostics").items()),
     )
 
 

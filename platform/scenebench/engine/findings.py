@@ -96,5 +96,10 @@ def as_predictions(
     )
 
 
+def by_row(rows: Findings, values: Tensor) -> NDArray[np.float64]:
+    """From a value for each caption, one for each row: zeros where it has no caption."""
+    return as_array(torch.cat([values, values.new_zeros(1, *values.shape[1:])])[rows.caption])
+
+
 def as_array(values: Tensor) -> NDArray[np.float64]:
     return values.cpu().double().numpy()

@@ -133,7 +133,8 @@ class FrozenCaptions(_Cache):
         """Fill the cache. `key` covers the captioner's source and options, and the data."""
         captioner = pipeline.part(pipeline.captioner).to(device).eval()
         words, scene_words = pipeline.vocabulary.words, pipeline.vocabulary.scenes
-        folder = _folder(captioner, key, words, scene_words, pipeline.search, device.type)
+        asked = pipeline.search, sorted(pipeline.diagnostics)
+        folder = _folder(captioner, key, words, scene_words, *asked, device.type)
         cache = cls(folder, captioner, scenes, device)
         cache._fill([(scene_id, 0) for scene_id in scenes.ids], "captioning", report)
         return cache

@@ -13,11 +13,12 @@ from .loading import Scenes
 from .options import TrainOptions, choose_device
 from .pipeline import Pipeline
 from .prediction import fit, is_fitted
+from .self_critical import Reward
 from .training import train
 
 
 def learns(stage: Stage) -> bool:
-    return is_fitted(stage) or _has_gradients(stage)
+    return is_fitted(stage) or has_gradients(stage)
 
 
 def learn(
@@ -29,6 +30,7 @@ def learn(
     seed: int = 0,
     report: Report = silent,
     save: Callable[[int], object] | None = None,
+    reward: Reward | None = None,
 ) -> tuple[str, ...]:
     """Train and fit all that is not frozen, and leave it frozen. Notes say what did not learn.
 
@@ -40,19 +42,28 @@ def learn(
     def descend(part: Pipeline, cached: FrozenRegions | FrozenCaptions | None, phase: str) -> None:
         before = _trainable(part)
         train(
-            part, scenes, options, seed=seed, report=report, save=save, cached=cached, phase=phase
+            part,
+            scenes,
+            options,
+            seed=seed,
+            report=report,
+            save=save,
+            cached=cached,
+            phase=phase,
+            reward=reward,
         )
         if options.total_steps(len(scenes.ids)):
             notes.extend(_unlearned(part, before))
 
     captioner, regions = pipeline.part(pipeline.captioner), None
     detector, first = captioner.first(Detector), pipeline.captioner[:1]
-    if detector and pipeline.frozen.issuperset(first) and _has_gradients(captioner):
+    if detector and pipeline.frozen.issuperset(first) and has_gradients(captioner):
         vocabulary = pipeline.vocabulary
         regions = FrozenRegions.build(detector, scenes, vocabulary, options, key(first), report)
     descend(captioner, regions, "training")
     fit(captioner, scenes, device, report, seed=seed)
     pipeline.freeze(pipeline.captioner)
+    options = replace(options, self_critical=False)  # the later stages keep their dropout
 
     later = [n for n, s in pipeline.stages.items() if n not in pipeline.frozen and learns(s)]
     captions = None
@@ -64,7 +75,7 @@ def learn(
     def settle(names: Collection[str]) -> None:
         """Train together those of these stages that take gradients."""
         part = pipeline.part([n for n in names if not isinstance(pipeline.stages[n], Selector)])
-        trained = [name for name, stage in part.stages.items() if _has_gradients(stage)]
+        trained = [name for name, stage in part.stages.items() if has_gradients(stage)]
         descend(part, captions, f"training {', '.join(trained)}")
         pipeline.freeze(names)
 
@@ -105,5 +116,5 @@ def _unlearned(pipeline: Pipeline, before: Mapping[str, list[Tensor]]) -> tuple[
     return tuple(notes)
 
 
-def _has_gradients(stages: Stage | Pipeline) -> bool:
+def has_gradients(stages: Stage | Pipeline) -> bool:
     return any(weight.requires_grad for weight in stages.parameters())

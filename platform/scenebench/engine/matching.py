@@ -36,6 +36,7 @@ def _by_box(
         lengths=sentences.lengths,
         boxes=boxes[subject],
         proposals=regions.boxes[sentences.scene, region][subject],
+        region=sentences.region[subject],
     )
 
 
@@ -47,7 +48,8 @@ def _by_region(
     Regions are drawn at random, and so is the reference among those of equal boxes.
     """
     scene = sentences.scene[sentences.subject]  # (S,)
-    boxes = truth.boxes[scene, sentences.region[sentences.subject]]
+    annotated = sentences.region[sentences.subject]
+    boxes = truth.boxes[scene, annotated]
     iou = box_iou(boxes[:, None], regions.boxes[scene])  # (S, R)
     iou = iou.masked_fill(~regions.mask[scene], -1)
 
@@ -76,6 +78,7 @@ def _by_region(
         lengths=lengths,
         boxes=boxes[reference],
         proposals=regions.boxes[scene[reference], region],
+        region=annotated[reference],
     )
 
 

@@ -8,6 +8,8 @@ import torch
 
 from scenebench.errors import InputError
 
+MAX_SAMPLES = 100
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions:
@@ -16,6 +18,8 @@ class TrainOptions:
     batch_size: int = 8  # scenes, each with all its captions
     captions_per_scene: int | None = None  # at most this many, drawn anew each epoch
     augment: bool = True
+    self_critical: bool = False  # the decoder learns from the CIDEr of its own samples
+    samples: int = 5  # of each region, in self-critical training
     optimizer: Literal["adam", "adamw", "sgd"] = "adam"
     momentum: float = 0.9  # of sgd
     learning_rate: float = 1e-3
@@ -44,6 +48,8 @@ class TrainOptions:
             raise ValueError("warmup must be from 0 to below 1, and frozen_augmentations above 0")
         if not 0 <= self.momentum < 1 or self.halving_steps < 1:
             raise ValueError("momentum must be from 0 to below 1, and halving_steps above 0")
+        if not 2 <= self.samples <= MAX_SAMPLES:
+            raise ValueError(f"samples must be from 2, for a baseline, to {MAX_SAMPLES}")
         if self.device != "auto":
             try:
                 torch.device(self.device)

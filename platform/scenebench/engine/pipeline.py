@@ -1,7 +1,7 @@
 """The one chain of stages, for scans and images."""
 
 import zlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
@@ -16,6 +16,7 @@ from scenebench.api import (
     Detector,
     InputError,
     Losses,
+    Matches,
     Pooling,
     RegionClassifier,
     Regions,
@@ -36,6 +37,7 @@ from .findings import Findings, find_captioned, first_of_each_scene, for_pooling
 from .matching import match, with_targets
 
 Kind = TypeVar("Kind", bound=Stage)
+Teach = Callable[[Decoder, Batch, Context, Matches], Losses]
 
 # Each kind of stage, and the kinds that it cannot work without.
 REQUIRES: Mapping[type[Stage], tuple[type[Stage], ...]] = {
@@ -54,6 +56,7 @@ WIDTHS: Mapping[type[Stage], tuple[str, ...]] = {
     Pooling: ("pooled_width",),
 }
 CAPTIONER = (Detector, RelationEncoder, Decoder)
+NODE = "node"  # the one diagnostic that is not the decoder's
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +67,7 @@ class Output:
     captions: Captions | None = None
     findings: Findings | None = None
     scene_probabilities: Tensor | None = None  # (B, K)
+    diagnostics: tuple[tuple[str, Tensor], ...] = ()  # as in `Described`
 
 
 class Pipeline(nn.Module):
@@ -75,6 +79,7 @@ class Pipeline(nn.Module):
         self.vocabulary = setup.vocabulary
         self.search = search
         self.frozen: frozenset[str] = frozenset()
+        self.diagnostics: frozenset[str] = frozenset()  # those that prediction is to give
         self.matched: Tensor | int = 0  # references that have trained a region; on the device
 
     def first(self, kind: type[Kind]) -> Kind | None:
@@ -95,6 +100,7 @@ class Pipeline(nn.Module):
         stages = {name: stage for name, stage in self.stages.items() if name in names}
         part = Pipeline(stages, self.setup, self.search)
         part.frozen = self.frozen.intersection(stages)
+        part.diagnostics = self.diagnostics
         return part
 
     @property
@@ -121,10 +127,12 @@ class Pipeline(nn.Module):
             self.stages[name].eval()
         return self
 
-    def losses(self, batch: Batch, given: Regions | Described | None = None) -> Losses:
+    def losses(
+        self, batch: Batch, given: Regions | Described | None = None, teach: Teach | None = None
+    ) -> Losses:
         """A training batch's named losses: the captioner's, unless its output is `given`.
 
-        Given regions, the detector does not run.
+        Given regions, the detector does not run. `teach` stands in for `Decoder.losses`.
         """
         losses: dict[str, Tensor] = {}
         if (detector := self.first(Detector)) is None:
@@ -139,7 +147,8 @@ class Pipeline(nn.Module):
                 self.matched = self.matched + matches.mask.sum()
                 objects = with_targets(_objects(detector, regions), targets, matches)
                 context = self._relate(batch, objects, targets, losses)
-                self._record(decoder, losses, decoder.losses(batch, context, matches))
+                own = (teach or type(decoder).losses)(decoder, batch, context, matches)
+                self._record(decoder, losses, own)
         return losses
 
     def predict(self, batch: Batch, described: Described | None = None) -> Output:
@@ -148,6 +157,7 @@ class Pipeline(nn.Module):
         output = self._recognize(batch, described, {})
         if described is None or (detector := self.first(Detector)) is None:
             return output
+        output = replace(output, diagnostics=described.diagnostics)
         regions, targets, captions = described.regions, described.targets, described.captions
         findings = None
         if targets is not None and captions is not None:
@@ -173,14 +183,26 @@ class Pipeline(nn.Module):
         regions, _ = detector(batch)
         reported = detector.suppress(batch, regions) & regions.mask
         targets = captions = None
+        diagnostics: tuple[tuple[str, Tensor], ...] = ()
         if (decoder := self.first(Decoder)) is not None:
             objects = _objects(detector, regions)
             targets = Targets(*(reported & objects.mask).nonzero(as_tuple=True))
-            captions = decoder(batch, self._relate(batch, objects, targets, {}), self.search)
+            context = self._relate(batch, objects, targets, {})
+            captions = decoder(batch, context, self.search)
+            diagnostics = self._diagnose(decoder, targets, context, captions)
             if "boxes" in detector.needs:  # annotated boxes are not refined
                 captions = replace(captions, boxes=None)
         regions = replace(regions, features=regions.features[..., :0], scene_features=None)
-        return Described(regions, reported, targets, captions)
+        return Described(regions, reported, targets, captions, diagnostics)
+
+    def _diagnose(
+        self, decoder: Decoder, targets: Targets, context: Context, captions: Captions
+    ) -> tuple[tuple[str, Tensor], ...]:
+        """Of the diagnostics asked for: the target's node in the last graph, and the decoder's."""
+        found = dict(decoder.diagnose(context, captions)) if self.diagnostics - {NODE} else {}
+        if NODE in self.diagnostics and context.graph is not None:
+            found[NODE] = context.graph.nodes[targets.scene, targets.region][captions.target]
+        return tuple((name, found[name]) for name in sorted(self.diagnostics & found.keys()))
 
     def _recognize(
         self, batch: Batch, described: Described | None, losses: dict[str, Tensor]

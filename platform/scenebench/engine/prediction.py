@@ -12,7 +12,7 @@ from scenebench.records import Progress, Report, silent
 
 from .batches import collate, conceal, to_device
 from .described import Described
-from .findings import as_array, as_predictions
+from .findings import as_array, as_predictions, by_row
 from .frozen import FrozenCaptions
 from .loading import Scenes, scene_seed
 from .pipeline import Pipeline
@@ -36,6 +36,8 @@ def predict(
             scene = as_predictions(
                 output.findings, output.regions, output.captions, pipeline.vocabulary
             )
+            rows = {name: by_row(output.findings, values) for name, values in output.diagnostics}
+            scene = replace(scene, diagnostics=rows)
         if output.scene_probabilities is not None:
             scene = replace(scene, scene_probabilities=as_array(output.scene_probabilities[0]))
         predictions[batch.ids[0]] = scene

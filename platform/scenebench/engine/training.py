@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 
 import torch
 from torch import nn
@@ -16,6 +17,7 @@ from .frozen import FrozenCaptions, FrozenRegions
 from .loading import Scenes, TrainingSteps
 from .options import TrainOptions, choose_device
 from .pipeline import Pipeline
+from .self_critical import Critic, Reward, stop_dropout
 
 CURVE_POINTS = 100  # at least, where a run has that many steps
 MAX_UNCHECKED_STEPS = 100
@@ -31,13 +33,23 @@ def train(
     save: Callable[[int], object] | None = None,
     cached: FrozenRegions | FrozenCaptions | None = None,
     phase: str = "training",
+    reward: Reward | None = None,
 ) -> None:
-    """Train in place. `save` is called with the steps done, every `checkpoint_minutes`."""
+    """Train in place. `save` is called with the steps done, every `checkpoint_minutes`.
+
+    `options.self_critical` needs a `reward`.
+    """
     device = choose_device(options.device)
     pipeline.to(device).train()
     weights = [weight for weight in pipeline.parameters() if weight.requires_grad]
     if not weights:
         return
+    critic = None
+    if options.self_critical:
+        if reward is None:
+            raise ValueError("Self-critical training needs a reward.")
+        critic = Critic(reward, options.samples, pipeline.vocabulary, pipeline.search)
+        stop_dropout(pipeline)
     steps = TrainingSteps(
         scenes, pipeline.vocabulary, options, seed, cached.views if cached else None
     )
@@ -53,8 +65,9 @@ def train(
                 stage.advance((done - 1) / total)
             optimizer.param_groups[0]["lr"] = options.rate(done - 1, total)
             given = to_device(cached.batch(step.batch.ids, step.view), device) if cached else None
+            teach = partial(critic.losses, step.region_ids) if critic else None
             with torch.autocast(device.type, torch.bfloat16, enabled=halved):
-                losses = pipeline.losses(step.batch, given)
+                losses = pipeline.losses(step.batch, given, teach)
             loss = sum(losses.values(), start=torch.zeros((), device=device))
             if loss.requires_grad:  # not when the batch has nothing for the trained stages
                 log.add(done, losses, _update(optimizer, weights, loss, options.clip_norm))

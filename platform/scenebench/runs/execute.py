@@ -1,12 +1,12 @@
 """The work of one run: train, predict, score."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from scenebench import engine
-from scenebench.api import Annotations, Dataset, Decoder, Predictions, SceneClassifier
+from scenebench.api import Annotations, Dataset, Decoder, Metric, Predictions, SceneClassifier
 from scenebench.data.splits import load_split, load_training
 from scenebench.errors import RunError
 from scenebench.metrics import evaluate, scene_means, task_of, write_predictions
@@ -15,6 +15,7 @@ from scenebench.registry import load_registry
 
 from .plan import Plan, data_fingerprint, open_dataset
 from .provenance import versions
+from .reward import CiderReward
 from .weights import CHECKPOINTS, assemble
 
 
@@ -36,12 +37,22 @@ def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, .
         _expect(data_fingerprint(dataset, scenes.annotations, report), plan.train_fingerprint)
         pipeline.freeze(spec.frozen)
         key = partial(_cache_key, plan, plan.train_fingerprint)
+        reward = CiderReward(scenes.annotations) if spec.train.self_critical else None
         notes = engine.learn(
-            pipeline, scenes, spec.train, key, seed=spec.seed, report=report, save=save
+            pipeline,
+            scenes,
+            spec.train,
+            key,
+            seed=spec.seed,
+            report=report,
+            save=save,
+            reward=reward,
         )
         steps = spec.train.total_steps(len(scenes.ids))
     save(steps)  # after an evaluation too, so that every run's folder stands alone
 
+    metrics = [load_registry().find("metric", name).component for name in spec.metrics]
+    pipeline.diagnostics = frozenset(name for metric in metrics for name in metric.diagnostics)
     scenes, cached = engine.Scenes(dataset, scored), None
     reused = pipeline.first(SceneClassifier) or set(spec.frozen).issuperset(pipeline.captioner)
     if reused and pipeline.first(Decoder):  # other runs may try other stages on these captions
@@ -49,8 +60,12 @@ def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, .
         cached = engine.FrozenCaptions.build(pipeline, scenes, device, name, report)
     predictions = engine.predict(pipeline, scenes, device, report, cached)
     write_predictions(folder / "predictions.json", predictions)
+    if plan.hidden:
+        return ()
     report(Progress("scoring", 0, 1))
     results = _score(plan, dataset, scored, predictions, pipeline)
+    for metric in metrics:
+        results = _with_metric(results, metric, scored, predictions, pipeline.setup.scene_classes)
     return tuple(replace(result, notes=(*notes, *result.notes)) for result in results)
 
 
@@ -90,7 +105,7 @@ def _score(
 ) -> tuple[ProtocolResult, ...]:
     # Annotated captions would only be scored against themselves.
     copied = "captions" in pipeline.needs and pipeline.first(SceneClassifier)
-    results = evaluate(
+    return evaluate(
         plan.task,
         truth,
         predictions,
@@ -101,14 +116,26 @@ def _score(
         protocols=["standard"] if copied else None,
         captions=pipeline.first(Decoder) is not None,
     )
-    for name in plan.spec.metrics:
-        metric = load_registry().find("metric", name).component
-        scores = scene_means({i: metric.measure(truth[i], predictions[i]) for i in truth})
-        if metric.by_scene_class:
-            classes = pipeline.setup.scene_classes
-            scores = tuple(replace(s, name=f"{name}:{classes[int(s.name)]}") for s in scores)
-        results = tuple(
-            replace(r, scores=r.scores + scores) if task_of(r.protocol) == metric.task else r
-            for r in results
-        )
-    return results
+
+
+def _with_metric(
+    results: Sequence[ProtocolResult],
+    metric: Metric,
+    truth: Mapping[str, Annotations],
+    predictions: Mapping[str, Predictions],
+    classes: Sequence[str],
+) -> tuple[ProtocolResult, ...]:
+    scores = scene_means({i: metric.measure(truth[i], predictions[i]) for i in truth})
+    if metric.by_scene_class:
+        scores = tuple(replace(s, name=f"{metric.name}:{classes[int(s.name)]}") for s in scores)
+    notes = tuple(
+        f"{metric.name} lacks the diagnostic {name!r}, which this run's stages do not give."
+        for name in metric.diagnostics
+        if not any(name in scene.diagnostics for scene in predictions.values())
+    )
+    return tuple(
+        replace(r, scores=r.scores + scores, notes=r.notes + notes)
+        if task_of(r.protocol) == metric.task
+        else r
+        for r in results
+    )

@@ -10,6 +10,8 @@ def finished_group(store: Reader, reference: str) -> Group:
         raise InputError(
             f"{reference!r} has no scores, as it is {group.runs[0].status}. Choose a finished run."
         )
+    if group.finished[0].hidden:
+        raise InputError(group.finished[0].unscored)
     return group
 
 

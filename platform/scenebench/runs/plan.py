@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from scenebench.api import Annotations, Dataset, Detector, InputError, Vocabulary
+from scenebench.api.multiview import paint_points
 from scenebench.config import RunSpec
 from scenebench.data.splits import load_split, load_training
 from scenebench.engine import (
     Checkpoint,
     Pipeline,
     choose_device,
+    has_gradients,
     is_fitted,
     latest_checkpoint,
     learns,
@@ -44,6 +46,8 @@ class Plan:
     synthetic: bool
     official: bool
     model_labelled: bool
+    substitute_input: bool
+    hidden: bool  # the split has no labels, so the run only predicts
     train_fingerprint: str | None  # None where nothing is trained
     evaluation_fingerprint: str
     training_ids: frozenset[str]  # with those of every run that it starts from
@@ -88,6 +92,8 @@ def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = 
     if not learning and not parent:
         raise InputError("No stage is left to train. To score a trained run: platform evaluate RUN")
     _check_labels(spec, pipeline, learning, training)
+    if spec.train.self_critical:
+        notes += _check_self_critical(spec, pipeline, training, inherited)
     for name, stage in pipeline.stages.items():
         detects = isinstance(stage, Detector) and not stage.needs and dataset.modality == "scan"
         if detects and name not in inherited and len(pipeline.stages) > 1:
@@ -135,6 +141,7 @@ def as_parent(plan: Plan, name: str) -> Parent:
 def open_dataset(spec: RunSpec) -> Dataset:
     build: type[Any] = load_registry().find("dataset", spec.dataset.name).component.build
     dataset: Dataset = build(spec.dataset.options)
+    dataset.painter = paint_points  # it needs torch, which the readers do not load
     return dataset
 
 
@@ -173,6 +180,36 @@ def _check_labels(
                     f"{later[0]} learns from scene labels, and {scene_id} of {spec.dataset.name} "
                     f"has none. Label every training scene, or add --freeze {later[0]}."
                 )
+
+
+def _check_self_critical(
+    spec: RunSpec,
+    pipeline: Pipeline,
+    training: Mapping[str, Annotations],
+    inherited: Collection[str],
+) -> list[str]:
+    """Refuse what cannot learn from a reward, and note what is unlikely to."""
+    decoder = next((stage.name for stage in spec.stages if stage.kind == "decoder"), None)
+    weighted = [n for n in pipeline.captioner if has_gradients(pipeline.stages[n])]
+    regions = ((i, d.region) for i in training for d in training[i].descriptions)
+    first = next(regions, None)
+    cause = None
+    if decoder is None:
+        cause = "this run has no decoder"
+    elif decoder not in weighted:
+        cause = f"{decoder} has no weights that choose words, so it cannot learn from samples"
+    elif set(spec.frozen).issuperset(weighted):
+        cause = f"{decoder} and all stages before it are frozen"
+    elif all(region == first for region in regions):
+        cause = "CIDEr needs two or more described regions in train"
+    if cause:
+        raise InputError(f"train.self_critical: {cause}. Set it to false, or change that.")
+    if decoder in inherited:
+        return []
+    return [
+        "Self-critical training improves a decoder that already writes sentences. Train "
+        f"{decoder} with cross-entropy first, and pass that run with --from."
+    ]
 
 
 def _checkpoint(parent: Parent, dataset: Dataset) -> Checkpoint:
@@ -241,6 +278,13 @@ def _plan(
         if (task := entries[-1].component.task) not in (dataset.task, also):
             raise InputError(f"metrics: {name} is for {task}, and this run is {dataset.task}.")
     split = spec.dataset.options.split
+    hidden = split in dataset.hidden_splits
+    if hidden and pipeline.needs:
+        raise InputError(
+            f"This run reads annotations (the {pipeline.setting} setting), and those of "
+            f"{spec.dataset.name} {split} are hidden. Use a run that detects its boxes, or another "
+            "dataset.split."
+        )
     training_ids = frozenset(training) | (parent.training_ids if parent else frozenset())
     places = set(map(dataset.place, training_ids))
     if again := [scene_id for scene_id in scored if dataset.place(scene_id) in places]:
@@ -260,6 +304,8 @@ def _plan(
         synthetic=dataset.is_synthetic(),
         official=dataset.is_official(split, scored),
         model_labelled=dataset.is_model_labelled(),
+        substitute_input=dataset.has_substitute_input(),
+        hidden=hidden,
         train_fingerprint=train_fingerprint,
         evaluation_fingerprint=fingerprint(scored),
         training_ids=training_ids,

@@ -114,7 +114,7 @@ def evaluate(
         spec = reopen(store.details(source.id).spec, overrides)
         granted = grant(gpus, in_process=in_process)
         plan = plan_evaluation(spec, parent_of(store, source), report)
-        order = _order(plan, "evaluated", name, granted)
+        order = _order(store, plan, "evaluated", name, granted)
         return _launch(store, [order], granted, in_process, report, announce)[0]
 
 
@@ -131,13 +131,14 @@ def _seeded(
     plan = replace(plan, spec=replace(plan.spec, seed=plan.spec.seed + offset))
     if member.after is not None:
         plan = replace(plan, parent=parent_of(store, finished[member.after, offset]))
-    return replace(_order(plan, "trained", member.name, granted), variant=member.label)
+    return replace(_order(store, plan, "trained", member.name, granted), variant=member.label)
 
 
-def _order(plan: Plan, origin: Origin, name: str | None, granted: Grant) -> Order:
+def _order(store: Store, plan: Plan, origin: Origin, name: str | None, granted: Grant) -> Order:
     import torch
 
     gpus = [torch.cuda.get_device_name(index) for index in range(granted.gpus)]
+    inherits_reward = plan.parent is not None and store.find(plan.parent.id).self_critical
     run = NewRun(
         name=name,
         method=plan.spec.method,
@@ -150,6 +151,9 @@ def _order(plan: Plan, origin: Origin, name: str | None, granted: Grant) -> Orde
         synthetic=plan.synthetic,
         official=plan.official,
         model_labelled=plan.model_labelled,
+        self_critical=plan.spec.train.self_critical or inherits_reward,
+        substitute_input=plan.substitute_input,
+        hidden=plan.hidden,
         partition=getattr(plan.spec.dataset.options, "partition", None),
         seed=plan.spec.seed,
         parameters=plan.parameters,

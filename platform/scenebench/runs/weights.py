@@ -30,6 +30,7 @@ def assemble(
         scene_classes=dataset.scene_classes
         or (checkpoint.setup.scene_classes if checkpoint else ()),
         point_features=dataset.point_features,
+        frames=dataset.frames,
     )
     return build_stages(spec, setup, fresh)
 

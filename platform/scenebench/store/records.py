@@ -37,6 +37,9 @@ class Facts:
     official: bool  # the scored samples are exactly the published split
     evaluation_fingerprint: str
     model_labelled: bool = False  # a model gave the scored images their scenes
+    self_critical: bool = False  # trained on CIDEr, or started from a run that was
+    substitute_input: bool = False  # features computed here stand in for the published ones
+    hidden: bool = False  # the split's labels are not published, so the run has no scores
     partition: int | None = None  # of a data set that is published in several
     train_fingerprint: str | None = None
     name: str | None = None
@@ -103,9 +106,20 @@ class Run(Facts):
             "synthetic data": self.synthetic,
             "unofficial split": not self.official and not self.synthetic,
             "model-labelled scenes": self.model_labelled,
+            "self-critical": self.self_critical,
+            "not the paper's input": self.substitute_input,
+            "hidden split": self.hidden,
             "scored from a file": self.origin == "scored",
         }
         return tuple(mark for mark, applies in marks.items() if applies)
+
+    @property
+    def unscored(self) -> str:
+        """Why a finished run on a `hidden` split has no scores, and what to do with it."""
+        return (
+            f"Run {self.id} has no scores, as the labels of {self.data} are hidden. Write the file "
+            f"that the benchmark takes with: platform export {self.id} --predictions FILE"
+        )
 
 
 @dataclass(frozen=True)

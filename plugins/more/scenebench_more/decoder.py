@@ -1,6 +1,7 @@
 """Two GRUs with attention between them (MORE, Eqs. 10-12)."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
@@ -95,13 +96,16 @@ class AttentionDecoder(Decoder):
         h_1, h_2, x, keys, items, mask = state
         u_1 = (word + self.into_1.part(1, h_2) + x).relu()
         h_1 = self.drop_state(self.gru_1(u_1, h_1))  # Eq. 10
-        # tanh(a) = 2 sigmoid(2a) - 1, and the softmax drops the 1. On a CPU the sigmoid is
-        # several times faster, and this is the largest tensor of a step.
-        gamma = 2 * self.w_gamma((2 * self.w_10(h_1)[:, None] + keys).sigmoid_())[..., 0]
-        v = (masked_softmax(gamma, mask)[:, None] @ items)[:, 0]  # Eq. 11
+        v = self.attend(h_1, keys, items, mask)  # Eq. 11
         u_2 = self.into_2(torch.cat([v, h_1], dim=-1)).relu()
         h_2 = self.drop_state(self.gru_2(u_2, h_2))  # Eq. 12
         return h_1, h_2, x, keys, items, mask
+
+    def attend(self, h_1: Tensor, keys: Tensor, items: Tensor, mask: Tensor) -> Tensor:
+        # tanh(a) = 2 sigmoid(2a) - 1, and the softmax drops the 1. On a CPU the sigmoid is
+        # several times faster, and this is the largest tensor of a step.
+        gamma = 2 * self.w_gamma((2 * self.w_10(h_1)[:, None] + keys).sigmoid_())[..., 0]
+        return (masked_softmax(gamma, mask)[:, None] @ items)[:, 0]
 
     def read(self, words: Tensor) -> Tensor:
         return self.into_1.part(0, self.drop(self.embed(words)))
@@ -112,6 +116,17 @@ class AttentionDecoder(Decoder):
             return self.classify(state[1]), state
 
         return search_words(next_word, self.begin(context), search)
+
+    def diagnose(self, context: Context, captions: Captions) -> Mapping[str, Tensor]:
+        """`attended` is Eq. 11's v, averaged over the steps that wrote a caption and its end."""
+        state = tuple(part[captions.target] for part in self.begin(context))
+        written = captions.words != Vocabulary.PAD
+        previous = functional.pad(captions.words[:, :-1], (1, 0), value=Vocabulary.SOS)
+        total = context.items.new_zeros(len(written), context.items.shape[2])
+        for position in range(int(written.any(0).sum())):
+            state = self.step(self.read(previous[:, position]), state)
+            total += self.attend(state[0], *state[3:]) * written[:, position, None]
+        return {"attended": total / written.sum(1, keepdim=True)}
 
     def losses(self, batch: Batch, context: Context, matches: Matches) -> Losses:
         """Teacher forcing, on real words alone: a caption leaves the loop where it ends."""

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
@@ -14,7 +15,7 @@ from .bleu import bleu_scores, bleu_statistics
 from .checks import MAX_TOKENS, MAX_WORDS, caption_list, one_each, reference_lists
 from .cider import cider_scores
 from .meteor import meteor_scores, meteor_statistics
-from .ngrams import NgramIndex
+from .ngrams import NgramIndex, Overlap
 from .rouge import RougeIndex
 from .rows import Floats, Longs, encode, numbering
 
@@ -40,7 +41,10 @@ class References:
         self._items = encode(reference_lists(references, MAX_TOKENS), ids)
         self._sentences = list(ids)
         self._ngrams = NgramIndex(self._sentences, self._items)
-        self._rouge = RougeIndex(self._sentences)
+
+    @cached_property
+    def _rouge(self) -> RougeIndex:
+        return RougeIndex(self._sentences)
 
     def __len__(self) -> int:
         return self._items.size
@@ -48,15 +52,25 @@ class References:
     def measure(self, candidates: Sequence[str], items: Sequence[int] | None = None) -> Measures:
         """Score tokenised candidate i against item `items[i]`, by default item i."""
         candidates = caption_list(candidates, "candidates", MAX_TOKENS)
-        pairs = self._items if items is None else self._items.take(self._indices(items))
-        one_each(len(candidates), pairs.size, "items")
-        overlap = self._ngrams.overlap(candidates, pairs)
+        overlap = self._overlap(candidates, items)
         return Measures(
             bleu=bleu_statistics(overlap),
-            meteor=meteor_statistics(candidates, self._sentences, pairs),
-            rouge=self._rouge.scores(candidates, pairs),
-            cider=cider_scores(overlap) if len(self) > 1 else np.full(pairs.size, np.nan),
+            meteor=meteor_statistics(candidates, self._sentences, overlap.pairs),
+            rouge=self._rouge.scores(candidates, overlap.pairs),
+            cider=self._cider(overlap),
         )
+
+    def cider(self, candidates: Sequence[str], items: Sequence[int] | None = None) -> Floats:
+        """`measure(...).cider`, without the cost of the other metrics."""
+        return self._cider(self._overlap(caption_list(candidates, "candidates", MAX_TOKENS), items))
+
+    def _overlap(self, candidates: Sequence[str], items: Sequence[int] | None) -> Overlap:
+        pairs = self._items if items is None else self._items.take(self._indices(items))
+        one_each(len(candidates), pairs.size, "items")
+        return self._ngrams.overlap(candidates, pairs)
+
+    def _cider(self, overlap: Overlap) -> Floats:
+        return cider_scores(overlap) if len(self) > 1 else np.full(overlap.pairs.size, np.nan)
 
     def _indices(self, items: Sequence[int]) -> Longs:
         indices = np.asarray(items)
