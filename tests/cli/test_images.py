@@ -17,6 +17,7 @@ import scenebench
 from scenebench.data.synthetic import write_images
 from scenebench.metrics import read_image_predictions
 from scenebench.runs.caption import Described, Region
+from scenebench.runs.card import find_card
 from scenebench.runs.page import write_page
 from scenebench.store import Reader, open_store
 from tests.data.folders import write_scanrefer
@@ -158,6 +159,8 @@ def test_caption_asks_for_no_published_weights(platform, runs, monkeypatch):
     [
         ("scans", [], "trained on 3D scans"),
         ("oracle", [], "is an oracle (annotated-boxes)"),
+        ("yang", ["room.ply"], "was trained on images"),
+        ("yang", ["--up", "y"], "was trained on images"),
         ("yang", ["absent.jpg"], "absent.jpg: cannot be read"),
         ("yang", ["--html", "a.png"], "would replace a file that is no page"),
         ("yang", ["--html", "absent/a.html"], "cannot be written"),
@@ -177,7 +180,7 @@ def test_the_page_holds_its_pictures_and_keeps_text_as_text(runs, tmp_path):
     markup = '"><script>alert(1)<img src=x> &amp;'
     photo = save(picture(), tmp_path / f"{markup}.png")
     image = Described(str(photo), (Region((-4, 6, 14, 14), 0.5, markup),), (markup, 0.9))
-    write_page(tmp_path / "a.html", runs.yang, [image])
+    write_page(tmp_path / "a.html", find_card("yang"), [image])
 
     tags, texts, parser = [], [], HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))

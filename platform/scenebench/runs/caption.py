@@ -1,20 +1,26 @@
-"""Describing a user's own images with a trained run."""
+"""Describing a user's own scans or images with a trained run."""
 
+import mimetypes
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from scenebench.api import Decoder, InputError
 from scenebench.data.images.photos import Photos
-from scenebench.records import Predictions, Report, silent
-from scenebench.store import Run
+from scenebench.data.own_scans.judgement import check_options
+from scenebench.data.own_scans.scan import OwnScan
+from scenebench.data.scans import ScanOptions
+from scenebench.records import Predictions, Progress, Report, silent
 
-from .trained import load_for_images
+from .card import Card, find_card
+from .trained import Trained, load_for_images, load_trained
 
 
 @dataclass(frozen=True)
 class Region:
-    box: tuple[float, ...]  # x1, y1, x2, y2 in the upright image's pixels
+    # The low and the high corner: in the upright image's pixels, or the scan's own coordinates.
+    box: tuple[float, ...]
     score: float
     caption: str
 
@@ -24,24 +30,71 @@ class Described:
     file: str
     regions: tuple[Region, ...]  # best first
     scene: tuple[str, float] | None  # with its probability
+    scan: OwnScan | None = None
+    notes: tuple[str, ...] = ()  # what was assumed of the file, or done to it
 
 
 def caption(
-    reference: str, files: Sequence[str | Path], report: Report = silent
-) -> tuple[Run, list[Described]]:
+    reference: str,
+    files: Sequence[str | Path],
+    report: Report = silent,
+    *,
+    up: str | None = None,
+    scale: float | None = None,
+) -> tuple[Card, list[Described]]:
     """The run, and what it says of each file. No file is described unless all can be read."""
-    trained = load_for_images(reference)
+    check_options(up, scale)
+    run = find_card(reference)
     paths = [os.path.expanduser(file) for file in files]  # noqa: PTH111 (it never raises)
+    if run.task == "scan-captioning" and not all(map(_is_image, paths)):
+        return run, list(_scans(load_trained(run), paths, up, scale, report))
+    trained = load_for_images(run)
+    if up is not None or scale is not None or any(p.lower().endswith(".ply") for p in paths):
+        raise InputError(
+            f"Run {run.id} was trained on images ({run.dataset}). PLY files, --up and --scale need "
+            "a run that was trained on 3D scans; `platform runs` lists them."
+        )
+    return run, _photos(trained, paths, report)
+
+
+def _is_image(path: str) -> bool:
+    return (mimetypes.guess_type(path)[0] or "").startswith("image/")
+
+
+def _photos(trained: Trained, paths: Sequence[str], report: Report) -> list[Described]:
     photos = Photos(paths)
     photos.prepare(scenes := photos.annotations("all"))
     found = {
-        file: Described(file, _regions(predictions), trained.scene(predictions))
+        file: Described(file, _regions(predictions, 2), trained.scene(predictions))
         for file, predictions in trained.predict(photos, scenes, report)
     }
-    return trained.run, [found[path] for path in paths]
+    return [found[path] for path in paths]
 
 
-def _regions(found: Predictions) -> tuple[Region, ...]:
-    rows = zip(found.boxes.round(2).tolist(), found.scores.tolist(), found.captions, strict=True)
+def _scans(
+    trained: Trained, paths: Sequence[str], up: str | None, scale: float | None, report: Report
+) -> Iterator[Described]:
+    run = trained.run
+    if trained.pipeline.first(Decoder) is None:
+        raise InputError(
+            f"Run {run.id} ({run.method}) finds objects but does not describe them. Name a run "
+            "with a decoder, as one of the method more."
+        )
+    count = run.spec["config"]["dataset"].get("points", ScanOptions.points)
+    scans = []
+    for path in paths:
+        scans.append(OwnScan(Path(path), trained.point_channels, count, up=up, scale=scale))
+        report(Progress("reading", len(scans), len(paths)))
+    for done, (path, scan) in enumerate(zip(paths, scans, strict=True), start=1):
+        ((_, found),) = trained.predict(scan, scan.annotations("all"))
+        found = replace(found, boxes=scan.placement.boxes_in_file(found.boxes))
+        regions = _regions(found, scan.placement.decimals(1e-5))
+        yield Described(path, regions, trained.scene(found), scan, scan.notes())
+        report(Progress("predicting", done, len(paths)))
+
+
+def _regions(found: Predictions, decimals: int) -> tuple[Region, ...]:
+    boxes = found.boxes.round(decimals).tolist()
+    rows = zip(boxes, found.scores.tolist(), found.captions, strict=True)
     regions = (Region(tuple(box), score, text) for box, score, text in rows if text is not None)
     return tuple(sorted(regions, key=lambda region: -region.score))

@@ -16,6 +16,7 @@ from scenebench.data.images.scene_labels import (
 from scenebench.data.images.survey import Survey
 from scenebench.records import Report, silent
 
+from .card import find_card
 from .trained import load_for_images
 
 
@@ -36,7 +37,7 @@ def label_scenes(
         raise InputError(f"{out} holds other than a model's labels, so it is kept. Name another.")
     dataset = VisualGenome(GenomeOptions(root=root))
     scenes = {s: dataset.annotations(s, report) for s, listed in dataset.sides.items() if listed}
-    trained = load_for_images(reference)
+    trained = load_for_images(find_card(reference))
     run = trained.run
     if not any(isinstance(stage, SceneClassifier) for stage in trained.pipeline.stages.values()):
         raise InputError(

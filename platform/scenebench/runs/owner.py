@@ -16,6 +16,8 @@ from scenebench.errors import InputError, RunError
 from scenebench.records import Progress, ProtocolResult, Report
 from scenebench.store import Ending, NewRun, Run, Store, Usage
 
+from .card import Card
+
 Outcome = tuple[Sequence[ProtocolResult], Usage]
 
 _HEARTBEAT_SECONDS = 2.0
@@ -113,6 +115,7 @@ class _Owner:
             self._stop(run, "failed", str(error))
         else:
             self._save()
+            Card.of(run, order.run.spec).write()
             self._store.finish(run.id, attempt, results, usage)
             del self._attempts[run.id]
             _log(run, "Finished.")

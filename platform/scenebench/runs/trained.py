@@ -7,10 +7,10 @@ from itertools import islice
 from scenebench import engine
 from scenebench.api import Annotations, Dataset, InputError, Predictions
 from scenebench.config import reopen
+from scenebench.data.features import CHANNELS
 from scenebench.records import Progress, Report, silent
-from scenebench.store import Reader, Run, open_store
 
-from .finished import with_weights
+from .card import Card
 from .weights import CHECKPOINTS, build_stages
 
 _AT_A_TIME = 64  # scenes whose predictions are held in memory
@@ -18,8 +18,9 @@ _AT_A_TIME = 64  # scenes whose predictions are held in memory
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    run: Run
+    run: Card
     pipeline: engine.Pipeline
+    point_channels: tuple[str, ...]
 
     def predict(
         self, dataset: Dataset, scenes: Mapping[str, Annotations], report: Report = silent
@@ -38,11 +39,29 @@ class Trained:
         return self.pipeline.setup.scene_classes[int(chances.argmax())], float(chances.max())
 
 
-def load_trained(store: Reader, run: Run) -> Trained:
-    """Needs no data set, word vectors or published weights: the checkpoint has it all."""
-    spec = reopen(store.details(run.id).spec)
+def load_trained(run: Card) -> Trained:
+    """Needs no data set, word vectors or published weights: the checkpoint has it all.
+
+    Refuses a run that reads more than an image's pixels or a scan's points.
+    """
+    given = "a scan's points" if run.task == "scan-captioning" else "the image"
+    if run.setting != "detected":
+        raise InputError(
+            f"Run {run.id} is an oracle ({run.setting}): it was trained with annotated boxes and "
+            f"cannot find any in {given}. Name a run of the detected setting; `platform runs` "
+            "lists them."
+        )
     checkpoint = engine.latest_checkpoint(run.folder / CHECKPOINTS)
-    pipeline = build_stages(spec, checkpoint.setup)
+    lacking = {name.partition(":")[0] for name in checkpoint.point_channels} - CHANNELS.keys()
+    inputs = [f"{name} features" for name in sorted(lacking)]
+    if checkpoint.setup.frames:
+        inputs.append("camera frames")
+    if inputs:
+        raise InputError(
+            f"Run {run.id} was trained with {' and '.join(inputs)}, which a PLY file does not "
+            "hold. Name a run that reads points alone, as one of the preset scanrefer-rgb."
+        )
+    pipeline = build_stages(reopen(run.spec), checkpoint.setup)
     for name, stage in pipeline.stages.items():
         if not checkpoint.fits(name, stage):
             raise InputError(
@@ -51,21 +70,13 @@ def load_trained(store: Reader, run: Run) -> Trained:
             )
         checkpoint.load_into(name, stage)
     engine.keep_freed_memory()
-    return Trained(run, pipeline)
+    return Trained(run, pipeline, checkpoint.point_channels)
 
 
-def load_for_images(reference: str) -> Trained:
-    """A run that needs nothing but an image's pixels."""
-    with open_store() as store:
-        run = with_weights(store.find(reference))
-        if run.task == "scan-captioning":
-            raise InputError(
-                f"Run {run.id} was trained on 3D scans ({run.dataset}), and this command reads "
-                "images. Name a run that was trained on images; `platform runs` lists them."
-            )
-        if run.setting != "detected":
-            raise InputError(
-                f"Run {run.id} is an oracle ({run.setting}): it reads annotations besides the "
-                "image. Name a run of the detected setting; `platform runs` lists them."
-            )
-        return load_trained(store, run)
+def load_for_images(run: Card) -> Trained:
+    if run.task == "scan-captioning":
+        raise InputError(
+            f"Run {run.id} was trained on 3D scans ({run.dataset}), and cannot read images. "
+            "Name a run that was trained on images; `platform runs` lists them."
+        )
+    return load_trained(run)
