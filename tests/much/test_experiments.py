@@ -1,18 +1,17 @@
 """The files in experiments/much, each by the command that it opens with."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
 import yaml
 
 import scenebench
-from scenebench.config import refuse_idle, resolve, variants
+from scenebench.config import variants
 from scenebench.data.synthetic.images import LABELS
 from scenebench.store import open_store
+from tests.experiments import ROOT, command, distinct_variants
 
-ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "experiments" / "much"
 RUNS = {
     "annotated": 1,
@@ -47,21 +46,10 @@ TINY = {
 }
 
 
-def command(name):
-    """The plugin, the file and the `--set`s."""
-    (text,) = re.findall(r"platform submit ((?:.*\\\n)*.*)", (FOLDER / f"{name}.yaml").read_text())
-    plugin, path = text.split()[:2]
-    return plugin, ROOT / path, re.findall(r"--set (\S+)", text)
-
-
 @pytest.mark.parametrize("name", sorted(path.stem for path in FOLDER.iterdir()))
 def test_each_file_s_own_command_resolves_into_distinct_runs(name):
-    plugin, path, overrides = command(name)
-    assert path == FOLDER / f"{name}.yaml"
-    found = variants(path, overrides)
-    specs = [resolve(plugin, str(path), overrides, variant=variant) for variant in found]
-    refuse_idle(overrides, specs)
-    assert len({repr(spec.to_json()["config"]) for spec in specs}) == RUNS[name]
+    found = distinct_variants(FOLDER / f"{name}.yaml")
+    assert len(found) == RUNS[name]
     stored = {f"table-3/{variant.label}" for variant in variants(FOLDER / "table-3.yaml")}
     assert {variant.start for variant in found} <= {None, *(v.label for v in found), *stored}
 
@@ -79,7 +67,7 @@ def submit(genome, sun, tmp_path):
     values = {"VG": genome, "FILE": genome / LABELS, "MIT67": mit, "SUN397": sun}
 
     def run(name, *more, **keywords):
-        plugin, path, overrides = command(name)
+        plugin, path, overrides = command(FOLDER / f"{name}.yaml")
         (tmp_path / path.name).write_text(yaml.safe_dump({"extends": str(path), **TINY}))
         overrides = [f"{key}={values[value]}" for key, value in (o.split("=") for o in overrides)]
         runs = scenebench.submit(

@@ -214,6 +214,10 @@ def export(
     format: Annotated[
         str | None, typer.Option(help="markdown (the default), csv, latex or json.")
     ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Add each row's paired gain over it in the first metric."),
+    ] = None,
     predictions: Annotated[
         Path | None,
         typer.Option(help="Instead, write one run's predictions here, as `score` reads them."),
@@ -227,10 +231,12 @@ def export(
     if predictions is None:
         chosen = metrics.replace(",", " ").split()
         format = "json" if as_json else (format or "markdown").lower()
-        table = export_table(runs or (), protocol=protocol, metrics=chosen, format=format)
+        table = export_table(
+            runs or (), protocol=protocol, metrics=chosen, format=format, against=against
+        )
         say(table.removesuffix("\n"))
-    elif not runs or len(runs) > 1 or protocol or metrics or format:
-        raise InputError("--predictions takes one run, and no --protocol, --metrics or --format.")
+    elif not runs or len(runs) > 1 or protocol or metrics or format or against:
+        raise InputError("--predictions takes one run, and no option of a table.")
     elif as_json:
         print_json({"predictions": str(export_predictions(runs[0], predictions))})
     else:

@@ -1,14 +1,22 @@
 """`submit` and `evaluate`."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .options import AsJson, RunReference
 from .printing import print_outcome
 from .progress import Meter
+from .terminal import say, warn
+
+if TYPE_CHECKING:
+    from scenebench.config import Table
+    from scenebench.store import Run
 
 Overrides = Annotated[
     list[str] | None,
@@ -49,7 +57,9 @@ def submit(
 ) -> None:
     """Train a method, score it and store the run."""
     import scenebench
+    from scenebench.config import table_of
 
+    table = table_of(config)
     with _watched(as_json) as meter:
         runs = scenebench.submit(
             plugin,
@@ -65,7 +75,24 @@ def submit(
             report=meter.report,
             announce=meter.announce,
         )
-    print_outcome(runs, as_json=as_json)
+    if table is None or as_json:
+        print_outcome(runs, as_json=as_json)
+    else:
+        _print_table(runs, table)
+
+
+def _print_table(runs: Sequence[Run], table: Table) -> None:
+    from scenebench.runs.export import export
+    from scenebench.store import grouped
+
+    groups = grouped(runs)
+    ids = [group.id for group in groups]
+    named = (g.id for g in groups if (g.runs[0].name or "").endswith(f"/{table.against}"))
+    against = next(named, None)
+    options = {"protocol": table.protocol, "metrics": ",".join(table.metrics), "against": against}
+    flags = [f"--{name}={value}" for name, value in options.items() if value]
+    warn(f"As LaTeX: {shlex.join(['platform', 'export', *ids, *flags, '--format=latex'])}\n")
+    say(export(ids, protocol=table.protocol, metrics=table.metrics, against=against).rstrip())
 
 
 def evaluate(

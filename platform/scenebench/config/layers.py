@@ -12,7 +12,8 @@ from scenebench.suggestions import suggest
 from .documents import parse, read_document
 
 PRESETS = {path.stem: path for path in (Path(__file__).parent / "presets").glob("*.yaml")}
-FILE_KEYS = ("extends", "methods", "sweep", "variants")  # they arrange settings, and are none
+# They arrange settings and runs, and are no settings themselves.
+FILE_KEYS = ("export", "extends", "methods", "sweep", "variants")
 
 
 @dataclass(frozen=True, eq=False)

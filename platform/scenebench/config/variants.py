@@ -86,7 +86,7 @@ def _named(document: Layer) -> dict[str, Layer]:
 
 def _variant(name: str, layer: Layer) -> Variant:
     keys = dict(layer.values)
-    for key in keys.keys() & {"methods", "variants"}:
+    for key in keys.keys() & {"export", "methods", "variants"}:
         raise InputError(f"{layer.source}: `{key}` belongs at the top of the file.")
     given, start = "from" in keys, keys.pop("from", None)
     own = replace(layer, values=keys)

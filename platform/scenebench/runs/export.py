@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from scenebench.errors import InputError
@@ -13,11 +14,12 @@ from scenebench.metrics import (
     write_submission,
 )
 from scenebench.records import Predictions
-from scenebench.store import Group, Run, grouped, open_store
+from scenebench.store import Group, Run, grouped, headline, open_store
 
+from .compare import compare
 from .finished import finished_group
 from .partitions import partition_means
-from .tables import FORMATS, Cell, Row
+from .tables import FORMATS, GAIN, Cell, Row
 
 
 def export(
@@ -26,16 +28,19 @@ def export(
     protocol: str | None = None,
     metrics: Sequence[str] = (),
     format: str = "markdown",
+    against: str | None = None,
 ) -> str:
     """A row for each run or group named, or else for every finished one.
 
     A metric without a threshold, such as `cider`, stands for all of its thresholds. A method that
-    was run on all of SUN397's partitions also gets a row of its mean over them.
+    was run on all of SUN397's partitions also gets a row of its mean over them. With `against`, a
+    last column has each row's paired difference from that run or group in the first metric.
     """
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     with open_store() as store:
         named = {group.id: group for group in (finished_group(store, r) for r in references)}
+        base = None if against is None else finished_group(store, against)
         groups = list(named.values()) or [g for g in grouped(store.runs()) if g.finished]
         rows = [
             _row(group, each)
@@ -57,7 +62,26 @@ def export(
         )
     rows = [row for row in rows if row.cells]
     available = list(dict.fromkeys(name for row in rows for name in row.cells))
-    return FORMATS[format](rows, _chosen(metrics, available) or available)
+    columns = _chosen(metrics, available) or available
+    if base is None:
+        return FORMATS[format](rows, columns)
+    metric = columns[0] if metrics else headline(columns)
+    gain = f"{GAIN}{metric} over {base.runs[0].name or base.id}"
+    return FORMATS[format](
+        [_with_gain(row, base.id, metric, gain) for row in rows], [*columns, gain]
+    )
+
+
+def _with_gain(row: Row, against: str, metric: str, column: str) -> Row:
+    if row.over_partitions or row.id == against or metric not in row.cells:
+        return row
+    paired = compare(against, row.id, protocol=row.protocol)
+    gain = next((each for each in paired.differences if each.name == metric), None)
+    if gain is None:
+        raise InputError(f"--against pairs no {metric}. Put another metric first in --metrics.")
+    return replace(
+        row, cells={**row.cells, column: Cell(gain.difference, gain.low, gain.high, None)}
+    )
 
 
 def _defaults(run: Run) -> list[str]:

@@ -5,8 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scenebench.config import MAX_RUNS, MAX_SEED, RunSpec, Variant, refuse_idle, resolve, variants
+from scenebench.config import (
+    MAX_RUNS,
+    MAX_SEED,
+    RunSpec,
+    Variant,
+    refuse_idle,
+    resolve,
+    table_of,
+    variants,
+)
 from scenebench.errors import InputError
+from scenebench.metrics import choose_protocol
 from scenebench.records import Report
 from scenebench.store import Run, Store, check_name
 
@@ -41,6 +51,12 @@ def plan_series(store: Store, request: Request, report: Report) -> list[Member]:
     if len(wanted) * request.seeds > MAX_RUNS:
         raise InputError(f"That makes over {MAX_RUNS:,} runs. Give fewer seeds or values.")
     # Every config is checked before any data is read.
+    table, rows = table_of(request.config), [variant.label for variant in wanted]
+    if table and table.against is not None and table.against not in rows:
+        raise InputError(
+            f"{request.config}: export.against is {table.against!r}, and the runs are "
+            f"{', '.join(filter(None, rows)) or 'no variants'}. Name one of them."
+        )
     labels = {variant.name: variant.label for variant in wanted if variant.name}
     specs: dict[str, RunSpec] = {}
     stored: dict[str, Parent | None] = {}
@@ -68,6 +84,8 @@ def plan_series(store: Store, request: Request, report: Report) -> list[Member]:
             plan = plan_training(specs[label], parent, report)
         except InputError as error:
             raise InputError(f"{label}: {error}" if label else str(error)) from error
+        if table:
+            choose_protocol(plan.task, table.protocol)
         members[label] = Member(label, _name(request, variant), plan, after)
     return list(members.values())
 

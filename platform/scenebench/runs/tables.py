@@ -11,6 +11,8 @@ from typing import Any
 
 from scenebench.store import Run
 
+GAIN = "gain in "  # how the name of a column of paired differences begins
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -135,8 +137,13 @@ def _tables(
     mixed = len({row.run.evaluation_fingerprint for row in rows}) > 1
     for members in cohorts.values():
         columns = [name for name in metrics if any(name in row.cells for row in members)]
+        shared = _shared_marks(members)
         body = [
-            [_label(row), str(row.seeds), *(_figure(row.cells.get(name)) for name in columns)]
+            [
+                _label(row, shared),
+                str(row.seeds),
+                *(_figure(row.cells.get(name)) for name in columns),
+            ]
             for row in members
         ]
         yield _caption(members, fingerprint=mixed), ["Method", "Seeds", *columns], body
@@ -144,7 +151,7 @@ def _tables(
 
 def _caption(rows: Sequence[Row], *, fingerprint: bool) -> str:
     run, seeds = rows[0].run, sorted({row.seeds for row in rows})
-    marks = [mark for mark in run.marks if all(mark in row.run.marks for row in rows)]
+    marks = _shared_marks(rows)
     if fingerprint:  # two subsets of a split share its name
         marks.append(f"annotations {run.evaluation_fingerprint}")
     count = "1 seed" if seeds == [1] else f"{' or '.join(map(str, seeds))} seeds"
@@ -159,12 +166,23 @@ def _caption(rows: Sequence[Row], *, fingerprint: bool) -> str:
         " Brackets give a single run's 95% interval over scenes." if seeds[0] == 1 else "",
         " A group is given as mean ± standard deviation over seeds." if seeds[-1] > 1 else "",
     ]
+    if any(name.startswith(GAIN) for row in rows for name in row.cells):
+        parts.append(
+            " Gains are paired, with 95% intervals over scenes, and over seeds where both sides "
+            "have several."
+        )
     return "".join(parts)
 
 
-def _label(row: Row) -> str:
+def _shared_marks(rows: Sequence[Row]) -> list[str]:
+    return [mark for mark in rows[0].run.marks if all(mark in row.run.marks for row in rows)]
+
+
+def _label(row: Row, shared: Sequence[str]) -> str:
     first, more, _ = row.id.partition("+")
-    return row.run.name or f"{row.run.method} ({first}{more and ' and others'})"
+    label = row.run.name or f"{row.run.method} ({first}{more and ' and others'})"
+    own = [mark for mark in row.run.marks if mark not in shared]
+    return f"{label} ({', '.join(own)})" if own else label
 
 
 def _figure(cell: Cell | None) -> str:

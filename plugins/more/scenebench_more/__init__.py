@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
-from scenebench.api import Component, Method, hookimpl
+from scenebench.api import Component, Method, Metric, hookimpl
 
 from .decoder import AttentionDecoder, DecoderOptions
+from .madgap import FEATURES, madgap
 from .otag import Otag, OtagOptions
+from .relations import relational_words
 from .slgc import Slgc, SlgcOptions
 
 
@@ -17,6 +19,14 @@ def scenebench_relation_encoders() -> Iterable[Component]:
 @hookimpl
 def scenebench_decoders() -> Iterable[Component]:
     return [Component("attention-gru", DecoderOptions, AttentionDecoder)]
+
+
+@hookimpl
+def scenebench_metrics() -> Iterable[Metric]:
+    return [
+        Metric("madgap", "scan-captioning", madgap, diagnostics=tuple(FEATURES)),
+        Metric("relational-words", "scan-captioning", relational_words),
+    ]
 
 
 @hookimpl

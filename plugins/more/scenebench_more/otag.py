@@ -14,12 +14,12 @@ from scenebench.api import (
     RelationEncoder,
     Setup,
     Targets,
+    check_chain,
     nearest_neighbors,
     take,
 )
 
 from .attention import masked_softmax
-from .chain import check_chain
 from .projections import Blocks
 
 

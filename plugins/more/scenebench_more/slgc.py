@@ -17,12 +17,12 @@ from scenebench.api import (
     Targets,
     WordEmbedding,
     box_centers,
+    check_chain,
     nearest_neighbors,
     take,
 )
 
 from .attention import masked_softmax
-from .chain import check_chain
 from .projections import Blocks
 
 HORIZONTAL = ("left", "right", "front", "behind", "besides")  # Eq. 1
