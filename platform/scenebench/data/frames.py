@@ -63,7 +63,7 @@ class Footage:
                 depth_lens = read_lens(self.intrinsics[1], "depth", depth.shape[::-1])
             if (pose := read_pose(pose_path)) is None:
                 raise InputError(f"{pose_path}: its pose has been lost. Remove the file.")
-            colors[i] = color.resize(size, Resampling.BILINEAR)
+            colors[i] = np.asarray(color.resize(size, Resampling.BILINEAR))
             depths[i] = _register(depth, depth_lens, intrinsics, size)
             poses[i] = self.alignment @ pose
         return FrameArrays(colors, depths, poses, intrinsics)

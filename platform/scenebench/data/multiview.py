@@ -114,7 +114,7 @@ def _read(path: Path, scan_id: str, most: int | None = None) -> NDArray[np.float
                 f"{path}, {scan_id}: shape {shape}, not {WIDTH} features a point. Use the file "
                 "that ScanRefer's projection writes."
             )
-        return np.asarray(entry[: 0 if most and shape[0] > most else None], dtype=np.float32)
+        return np.asarray(entry[: 0 if most and len(entry) > most else None], dtype=np.float32)
 
 
 def _follows(points: NDArray[Any], features: NDArray[np.float32]) -> bool:

@@ -102,8 +102,8 @@ class ScanDataset(Dataset):
         if options.points:
             widths = {name: width for name, width in CHANNELS.items() if getattr(options, name)}
             if options.multiview:  # weights that learned from one source fit no other
-                weights = options.multiview_weights
-                source = "multiview", options.multiview_backbone, weights and weights.name
+                weights = options.multiview_weights.name if options.multiview_weights else None
+                source = "multiview", options.multiview_backbone, weights
                 widths[":".join(filter(None, source))] = WIDTH
             self.point_features, self.point_channels = sum(widths.values()), tuple(widths)
         self._prepared: dict[str, _Inputs] = {}

@@ -140,6 +140,12 @@ def _cached_rooms(options: RoomOptions) -> Path:
     train, val, test = options.train_scenes, options.val_scenes, options.test_scenes
     frames = bool(options.frames or options.multiview_backbone)
     name = f"v{VERSION}-{train}-{val}-{test}-seed{options.seed}{'-frames' * frames}"
-    counts = {"train_scenes": train, "val_scenes": val, "test_scenes": test}
-    write = partial(write_rooms, **counts, seed=options.seed, frames=frames)
+    write = partial(
+        write_rooms,
+        train_scenes=train,
+        val_scenes=val,
+        test_scenes=test,
+        seed=options.seed,
+        frames=frames,
+    )
     return build_once(cache_folder("synthetic-rooms") / name, write)
