@@ -79,5 +79,6 @@ methods:
   oracle-retr-3d: &short
     train: {epochs: 5}
   oracle2cap-2d: *short
-  proj-2d-3d:
-    train: {epochs: 8}
+  proj-2d-3d: *short
+  oracle-retr-2d:
+    train: {epochs: 0}  # it is only fitted

@@ -16,6 +16,9 @@ methods:
   votenet-retr: *detection
   oracle-retr-3d: *detection
   mask-votenet: *detection
+  oracle-retr-2d:
+    train:
+      epochs: 0  # it is only fitted
   oracle2cap-2d: &frames
     train:
       steps: 14000  # 50 epochs of descriptions, in batches of 2 scans

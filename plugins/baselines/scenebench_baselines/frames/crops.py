@@ -62,7 +62,7 @@ class FrameCrops(RelationEncoder):
         assert batch.frames is not None
         assert batch.points is not None
         items = regions.boxes.new_zeros(len(targets.scene), self.width)
-        for scene in targets.scene.unique().tolist():
+        for scene in torch.unique(targets.scene).tolist():
             own = targets.scene == scene
             boxes = regions.boxes[scene, targets.region[own]]
             items[own] = self._describe(batch.frames[scene], batch.points[scene], boxes)
@@ -73,7 +73,7 @@ class FrameCrops(RelationEncoder):
         views, outlines, seen = best_views(frames, points, boxes)
         if self.options.outline == "corners":
             outlines = project_boxes(frames.pick(views), boxes)
-        used, views = views.unique(return_inverse=True)
+        used, views = torch.unique(views, return_inverse=True)
         colors = frames.colors[used].float()
         rows = self._pool(colors, views, outlines)
         if self.options.whole:
@@ -87,7 +87,7 @@ class FrameCrops(RelationEncoder):
         from torchvision.ops import roi_align
 
         network, rows = self.features.backbone, []
-        for rois in torch.cat([views[:, None], outlines], dim=1).split(CROPS_AT_ONCE):
+        for rois in torch.split(torch.cat([views[:, None], outlines], dim=1), CROPS_AT_ONCE):
             crops = roi_align(colors, rois, self.options.size, aligned=True)
             pixels = normalize_pixels(crops, network)
             rows.append(network(pixels.contiguous(memory_format=torch.channels_last)).float())

@@ -62,7 +62,7 @@ def read_grids(frame: Frames, boxes: Tensor, side: int) -> Grids:
     colors = frame.colors[0].flatten(1).T[pixels] / 64 - 2
     parts = [colors, 2 * relief.tanh(), 2 * places.expand_as(spots), measured[..., None]]
     channels = torch.cat(parts, dim=-1).where(measured[..., None], 0)
-    return Grids(pixels, points, measured, channels.unflatten(1, (side, side)).movedim(-1, 1))
+    return Grids(pixels, points, measured, torch.unflatten(channels.mT, 2, (side, side)))
 
 
 class MaskHead(nn.Module):
@@ -78,7 +78,8 @@ class MaskHead(nn.Module):
 
     def forward(self, channels: Tensor, features: Tensor) -> Tensor:
         """A logit (M, S * S) for each pixel of the grids."""
-        hidden = (self.pixel(channels) + self.region(features)[..., None, None]).relu()
+        # Bounded: a wide feature soon outweighs the pixels, and switches every unit off.
+        hidden = (self.pixel(channels) + self.region(features).tanh()[..., None, None]).relu()
         for layer in self.layers:
             hidden = hidden + layer(hidden).relu()
         logits: Tensor = self.output(hidden).flatten(1).float()

@@ -51,8 +51,10 @@ class MaskVoteNet(VotingDetector):
         points, features = _marked(batch, scene, region)
         seeds, votes, proposals = self.propose(points, features)
 
-        scans = Truth(truth.boxes[scene], truth.mask[scene], None, None, truth.point_regions[scene])
-        own = Truth(*(x[scene, region, None] for x in (truth.boxes, truth.mask, truth.classes)))
+        instances = truth.point_regions[scene]
+        scans = Truth(truth.boxes[scene], truth.mask[scene], point_regions=instances)
+        place = scene[:, None], region[:, None]
+        own = Truth(truth.boxes[place], truth.mask[place], truth.classes[place])
         # The one proposal answers for the marked object, wherever its cluster lies.
         assigned = replace(proposals, positions=box_centers(own.boxes))
         losses = dict(proposal_losses(assigned, own, self.mean_sizes))
