@@ -1,5 +1,7 @@
 """`caption`."""
 
+import atexit
+import gc
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -53,6 +55,11 @@ def caption(
         # `--html *.jpg` would take the first photo for the page.
         if html.exists() and html.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"--html {html} would replace a file that is no page. Name OUT.html.")
+
+    # The command is short, and its imports make a great many objects that all stay alive.
+    # Searching them for garbage, while loading and at exit, would be much of its time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
     from scenebench.runs import caption as library
     from scenebench.runs.page import write_page

@@ -1,7 +1,7 @@
 """The rows of a PLY file's elements, a block at a time.
 
 plyfile reads the header. It would parse text, and lists of unknown length, value by value,
-which takes a minute for a mesh of a million points.
+which is far too slow for a mesh of a million points.
 """
 
 import codecs
@@ -124,8 +124,11 @@ class PlyRows:
             raise element.ends_at(rows[len(lines)])
         lengths, _ = _text_row(element, rows[0], lines[0])
         with suppress(ValueError):  # then row by row, which finds the fault if there is one
-            values = np.loadtxt(lines, ndmin=2, comments=None)
-            table = values.view(element.row_type(lengths, text=True))[:, 0]
+            whole = all(each.kind.kind in "iu" for each in element.properties)  # faster to parse
+            values = np.loadtxt(lines, np.int64 if whole else float, ndmin=2, comments=None)
+            table = values.astype(float, copy=False).view(element.row_type(lengths, text=True))[
+                :, 0
+            ]
             if element.all_have(lengths, table):
                 return [(rows, table)]
         groups: dict[Lengths, dict[int, bytes]] = defaultdict(dict)

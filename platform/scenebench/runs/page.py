@@ -43,8 +43,9 @@ b { float: left; min-width: 1.2em; padding: 0 .2em; font-size: .8em; text-align:
 ol { flex: 1 16em; list-style: none; margin: 0; padding: 0 }
 li b { margin: .2em .6em 0 0 }
 small { color: #555 }
+label { display: block }
 figure:has(canvas) { width: min(100%, 45em) }
-canvas { display: block; width: 100%; background: #16181d; cursor: grab; touch-action: none }
+canvas { display: block; width: 100%; background: #454a54; cursor: grab; touch-action: none }
 figure:has(canvas) + ol { max-height: 36em; overflow-y: auto; cursor: default }
 figure:has(canvas) + ol li:is(:hover, :focus) { background: #eee }
 </style>
@@ -73,6 +74,8 @@ def _section(file: Described) -> Iterator[str]:
         yield f"<p>Scene: {html.escape(file.scene[0])} <small>{file.scene[1]:.2f}</small></p>\n"
     for note in file.notes:
         yield f"<p><small>{html.escape(note)}</small></p>\n"
+    if not file.regions and not file.scene:
+        yield "<p>No region was captioned.</p>\n"
     yield "<div>\n<figure>\n"
     yield from _view(file.scan, file.regions) if file.scan else _picture(file.file, file.regions)
     yield "</figure>\n<ol>\n"

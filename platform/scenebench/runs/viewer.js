@@ -27,7 +27,7 @@ function show(canvas) {
     return (x, y, z) => {
       const ahead = sy * x + cy * y;
       const distance = Math.max(0.1, 4 + cp * ahead - sp * z);
-      const size = (2.1 * height * view.zoom) / distance;
+      const size = (1.8 * height * view.zoom) / distance;
       const column = width / 2 + view.x + size * (cy * x - sy * y);
       return [column, height / 2 + view.y - size * (sp * ahead + cp * z), distance];
     };
@@ -35,7 +35,7 @@ function show(canvas) {
 
   function drawPoints(project) {
     const top = cut.valueAsNumber;
-    const spacing = Math.min(3, 700 / Math.sqrt(points.length / 3));
+    const spacing = Math.min(3, 900 / Math.sqrt(points.length / 3));
     const side = clamp(Math.round(spacing * view.zoom), 2, 12);
     pixels.fill(0);
     depths.fill(Infinity);
