@@ -50,12 +50,14 @@ def test_finished_captions_take_no_more_steps():
     assert sum(sizes) == (captions.words != Vocabulary.PAD).sum() < 20 * len(sizes)
 
 
-def test_sampling_follows_the_probabilities_of_real_words():
+@pytest.mark.parametrize("temperature", [0.5, 1.0])
+def test_sampling_follows_the_probabilities_of_real_words(temperature):
     table, step, _, _ = model(0)
     torch.manual_seed(0)
     state = (torch.zeros(4000).long(),) * 2
-    first = search_words(step, state, Search(mode="sample", max_words=2)).words[:, 0]
+    search = Search(mode="sample", max_words=2, temperature=temperature)
+    first = search_words(step, state, search).words[:, 0]
     shares = first.bincount(minlength=WORDS) / 4000
     assert shares[:EOS].sum() == 0
-    expected = table[0, 0, Vocabulary.SOS, EOS:].softmax(0)
+    expected = (table[0, 0, Vocabulary.SOS, EOS:] / temperature).softmax(0)
     torch.testing.assert_close(shares[EOS:], expected, atol=0.03, rtol=0)

@@ -43,8 +43,8 @@ class Bigrams(api.Decoder):
         return {"caption": self.table.sum(), "number": (self.number - 1) ** 2}
 
 
-@given(seed=st.integers(0, 999), samples=st.integers(2, 4))
-def test_the_gradient_is_that_of_reinforce_with_the_other_samples_as_baseline(seed, samples):
+@given(seed=st.integers(0, 999), samples=st.integers(2, 4), heat=st.sampled_from([0.5, 1.0]))
+def test_the_gradient_is_reinforce_s_with_the_other_samples_as_baseline(seed, samples, heat):
     torch.manual_seed(seed)
     decoder, features = Bigrams().eval(), torch.randn(3, 3)
     nn.init.normal_(decoder.table)
@@ -58,7 +58,7 @@ def test_the_gradient_is_that_of_reinforce_with_the_other_samples_as_baseline(se
     def reward(texts, objects):
         return np.array([len(text) * worth[o] for text, o in zip(texts, objects, strict=True)])
 
-    critic = Critic(reward, samples, VOCABULARY, api.Search(mode="beam"))
+    critic = Critic(reward, samples, VOCABULARY, api.Search(mode="beam", temperature=heat))
     losses = critic.losses([("x", "y"), ("z",)], decoder, api.Batch(("a", "b")), context, matches)
 
     captions = [[word for word in row if word] for row in decoder.said.words.tolist()]
@@ -71,7 +71,7 @@ def test_the_gradient_is_that_of_reinforce_with_the_other_samples_as_baseline(se
             advantage = earned[k] - fmean(earned[:k] + earned[k + 1 :])
             # A fourth word is the forced end, and markers are never drawn.
             for last, word in zip([api.Vocabulary.SOS, *words], words[:3], strict=False):
-                logits = features[t] @ decoder.table[:, last]
+                logits = features[t] @ decoder.table[:, last] / heat
                 total = total - advantage * logits[EOS:].log_softmax(0)[word - EOS]
     expected = torch.autograd.grad(total / sum(map(len, captions)), decoder.table)
     found = torch.autograd.grad(losses["minus reward"], decoder.table)

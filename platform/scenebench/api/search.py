@@ -24,10 +24,13 @@ class Search:
     beams: int = 3
     length_penalty: float = 1.0  # beams end ranked by log-probability / length ** this
     max_words: int = 30
+    temperature: float = 1.0  # of sampling; a lower one draws likelier words
 
     def __post_init__(self) -> None:
         if self.beams < 1 or not 1 <= self.max_words <= 1000:
             raise ValueError("beams must be at least 1, and max_words from 1 to 1,000")
+        if not 0.01 <= self.temperature <= 100:
+            raise ValueError("temperature must be from 0.01 to 100")
 
 
 def search_words(step: Step, state: State, search: Search) -> Captions:
@@ -48,7 +51,8 @@ def search_words(step: Step, state: State, search: Search) -> Captions:
         logits, state = step(last, state)
         scores = _allowed(logits.float().log_softmax(-1), ending=position == search.max_words)
         if search.mode == "sample":
-            (best, last), row = _draw(scores), torch.arange(len(last), device=device)
+            best, last = _draw(scores, search.temperature)
+            row = torch.arange(len(last), device=device)
         elif beams == 1:
             (best, last), row = scores.max(-1), torch.arange(len(last), device=device)
         else:
@@ -80,15 +84,18 @@ def search_words(step: Step, state: State, search: Search) -> Captions:
     return Captions(target, words[target, winner], log_probabilities[target, winner])
 
 
-def _draw(scores: Tensor) -> tuple[Tensor, Tensor]:
+def _draw(scores: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
     """A word for each row, after its log-probability.
 
-    That has the model's value, as in any search, but the gradient of the draw, which is among
-    the allowed words alone. Self-critical training would otherwise be biased.
+    That has the model's value, as in any search, but the gradient of the draw, which is tempered
+    and among the allowed words alone. Self-critical training would otherwise be biased.
     """
-    words = torch.multinomial(scores.detach().softmax(-1), 1)
-    allowed = scores.logsumexp(-1)
-    return scores.gather(1, words)[:, 0] - (allowed - allowed.detach()), words[:, 0]
+    tempered = (scores / temperature).log_softmax(-1)
+    # One random number a row, above 0. torch.multinomial takes one for each word of each row.
+    shares = tempered.detach().exp().cumsum(-1)
+    words = torch.searchsorted(shares, (1 - torch.rand_like(shares[:, :1])) * shares[:, -1:])
+    drawn = tempered.gather(1, words)
+    return (scores.detach().gather(1, words) + (drawn - drawn.detach()))[:, 0], words[:, 0]
 
 
 def _allowed(scores: Tensor, *, ending: bool) -> Tensor:

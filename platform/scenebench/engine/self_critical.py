@@ -44,7 +44,8 @@ class Critic:
         self._has_others = bool(others)
 
         # A target is sampled once, however many of its references the batch holds.
-        pairs = torch.stack([matches.target, matches.region], dim=1)[matches.mask].unique(dim=0)
+        pairs = torch.stack([matches.target, matches.region], dim=1)[matches.mask]
+        pairs = torch.unique(pairs, dim=0)
         if not len(pairs):
             return others
         targets, regions = pairs.unbind(1)
