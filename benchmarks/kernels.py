@@ -15,7 +15,7 @@ from torch import Tensor
 
 from scenebench_kernels import ball_query, farthest_point_sample, plain, three_nn
 
-from .timing import Comparison, compare_times, time_interleaved
+from .timing import Comparison, time_interleaved
 
 POINTS, CENTERS, RADIUS, NEIGHBORS = 40_000, 2048, 0.2, 64  # VoteNet's first layer
 TUNED_ON = 3  # the first scans, scene0000_00 to scene0002_00
@@ -158,27 +158,50 @@ def on_cpu(clouds: Sequence[Cloud], source: str) -> Iterator[Comparison]:
         )
 
 
-def on_device(points: Tensor, source: str) -> Iterator[Comparison]:
-    centers = centers_of(points)
+def device_peers(points: Tensor, centers: Tensor) -> dict[str, dict[str, Call]]:
     compiled = partial(torch.compile, dynamic=False)
     step = compiled(plain.sampling_step)
-    peers: dict[str, Call] = {
-        SAMPLING: partial(plain.farthest_point_sample, points, CENTERS, step),
-        BALLS: partial(compiled(plain.ball_query), points, centers, RADIUS**2, NEIGHBORS),
-        THREE_NN: partial(compiled(plain.three_nn), points, centers),
+    peers: dict[str, dict[str, Call]] = {
+        "compiled PyTorch": {
+            SAMPLING: partial(plain.farthest_point_sample, points, CENTERS, step),
+            BALLS: partial(compiled(plain.ball_query), points, centers, RADIUS**2, NEIGHBORS),
+            THREE_NN: partial(compiled(plain.three_nn), points, centers),
+        }
     }
+    if find_spec("torch_cluster"):  # a CUDA extension, which has to be built for the machine
+        from torch_cluster import fps, knn, radius
+
+        batch, size, _ = points.shape
+        clouds = torch.arange(batch, device=points.device)
+        x, y = points.flatten(0, 1), centers.flatten(0, 1)
+        of_x, of_y = clouds.repeat_interleave(size), clouds.repeat_interleave(CENTERS)
+        peers["torch-cluster"] = {
+            SAMPLING: partial(fps, x, of_x, CENTERS / size, random_start=False, batch_size=batch),
+            BALLS: partial(radius, x, y, RADIUS, of_x, of_y, NEIGHBORS, batch_size=batch),
+            THREE_NN: partial(knn, y, x, 3, of_y, of_x, batch_size=batch),
+        }
+    return peers
+
+
+def on_device(points: Tensor, source: str) -> Iterator[Comparison]:
+    centers = centers_of(points)
+    peers = device_peers(points, centers)
 
     def finished(call: Call) -> None:
         call()
         torch.get_device_module(points.device).synchronize()
 
     for work, ours in our_calls(points, centers).items():
-        yield compare_times(
-            f"GPU: {work}, {len(points)} x {points.shape[1]:,} points",
-            "compiled PyTorch",
-            partial(finished, ours),
-            partial(finished, peers[work]),
+        calls = [ours, *(peer[work] for peer in peers.values())]
+        our_time, *times = time_interleaved(*(partial(finished, c) for c in calls), warmups=2)
+        (their_time, fastest), *others = sorted(zip(times, peers, strict=True))
+        yield Comparison(
+            work=f"GPU: {work}, {len(points)} x {points.shape[1]:,} points",
+            peer=fastest,
+            ours=our_time * 1e3,
+            theirs=their_time * 1e3,
+            unit="ms",
+            ratio=their_time / our_time,
             target=2,
-            warmups=2,
-            remark=source,
+            remark="; ".join([source, *(f"{name} {t * 1e3:.1f} ms" for t, name in others)]),
         )
