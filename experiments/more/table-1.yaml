@@ -1,5 +1,6 @@
 # MORE, Table 1: end to end on ScanRefer. Two detectors are pre-trained first, one for each input.
 # The frame baselines need ScanNet's frames, and the multiview rows its HDF5 of features.
+# For Scan2Cap's orientation loss, add --set dataset.rotations=FILE.
 #   platform submit more experiments/more/table-1.yaml \
 #     --set dataset.root=DIR --set words.glove=glove.p
 extends: scanrefer-rgb

@@ -86,13 +86,20 @@ def _print_table(runs: Sequence[Run], table: Table) -> None:
     from scenebench.store import grouped
 
     groups = grouped(runs)
-    ids = [group.id for group in groups]
+    # A run that only pre-trains for the others may have none of the table's metrics.
+    rows = [group for group in groups if _has_any(group.runs[0], table.metrics)]
+    ids = [group.id for group in rows or groups]
     named = (g.id for g in groups if (g.runs[0].name or "").endswith(f"/{table.against}"))
     against = next(named, None)
     options = {"protocol": table.protocol, "metrics": ",".join(table.metrics), "against": against}
     flags = [f"--{name}={value}" for name, value in options.items() if value]
     warn(f"As LaTeX: {shlex.join(['platform', 'export', *ids, *flags, '--format=latex'])}\n")
     say(export(ids, protocol=table.protocol, metrics=table.metrics, against=against).rstrip())
+
+
+def _has_any(run: Run, metrics: Sequence[str]) -> bool:
+    names = {score.name for scores in run.scores.values() for score in scores}
+    return any(m.lower() in (name, name.partition("@")[0]) for m in metrics for name in names)
 
 
 def evaluate(
