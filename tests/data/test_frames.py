@@ -164,6 +164,7 @@ def each(folder, pattern, change):
         ("depth/*", lambda p: Image.new("I;16", (128, 96)).save(p), "only 0% of"),
         ("pose/3.txt", lambda p: p.write_text("1 0 0"), r"3\.txt: truncated"),
         ("pose/3.txt", lambda p: p.write_text("2 " * 16), "not a rotation"),
+        ("pose/3.txt", lambda p: np.savetxt(p, np.loadtxt(p).T), "may be transposed"),
         ("pose/*", lambda p: p.write_text("nan " * 16), "all 13 frames have lost"),
         ("depth/*", lambda p: p.unlink(), "no frame is complete"),
         ("*.txt", lambda p: p.write_text(""), "of the frames' depths lie at the points"),

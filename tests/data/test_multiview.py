@@ -80,6 +80,7 @@ def test_features_of_another_draw_of_a_real_scan_are_refused(real_data, tmp_path
         (lambda x: {SCAN: np.random.default_rng(0).permutation(x)}, "another draw"),
         (lambda x: {SCAN: x[:, :64]}, r"shape \(400, 64\)"),
         (lambda x: {f"{SCAN}/inner": x}, r"shape \(\)"),
+        (lambda x: {SCAN: np.zeros(x.shape, "f4,f4")}, "not an HDF5 file of numbers"),
         (lambda x: {SCAN: x * np.nan}, "NaN"),
     ],
 )

@@ -41,6 +41,7 @@ def test_rotations_change_the_digest_of_training_and_not_what_is_scored(root):
         ([{"id_scan": SCAN, "aligned_models": []}], "not a table of rotations"),
         ({"other": {"2": TURN.tolist()}}, "no object of the training scans"),
         ({SCAN: {"2": [1, 0, 0, 0]}}, f"object 2 of {SCAN}"),
+        ({SCAN: {"2": [10**400] * 9}}, f"object 2 of {SCAN}"),
         ({SCAN: {"2": {}}}, f"object 2 of {SCAN}"),
         ({SCAN: {"2": (2 * TURN).tolist()}}, "not a rotation"),
     ],

@@ -106,7 +106,7 @@ def _open(path: Path) -> Any:
 
 def _read(path: Path, scan_id: str, most: int | None = None) -> NDArray[np.float32]:
     """The scan's rows, or none where there are over `most`."""
-    with _open(path) as file, reading(path, "an HDF5 file"):
+    with _open(path) as file, reading(path, "an HDF5 file of numbers", TypeError):
         if (entry := file.get(scan_id)) is None:
             raise InputError(f"{path}: no features of {scan_id}. Add them, or {COMPUTE}.")
         if (shape := getattr(entry, "shape", None) or ())[1:] != (WIDTH,):

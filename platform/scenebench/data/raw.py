@@ -118,6 +118,8 @@ def check_rigid(matrix: NDArray[np.float64]) -> None:
     turn = matrix[:3, :3]
     if not np.isfinite(matrix).all() or np.abs(turn @ turn.T - np.eye(3)).max() > 1e-2:
         raise ValueError("it is not a rotation" + " and a shift" * (len(matrix) == 4))
+    if len(matrix) == 4 and np.abs(matrix[3] - [0, 0, 0, 1]).max() > 1e-2:
+        raise ValueError("its last row is not 0 0 0 1, so it may be transposed")
 
 
 def _read_instances(

@@ -25,7 +25,8 @@ def with_rotations(scenes: Mapping[str, Annotations], path: Path) -> dict[str, A
         rotations = np.full((len(scene.boxes), 3, 3), np.nan)
         for row, object_id in enumerate(scene.region_ids):
             if (given := table.get(scan, {}).get(object_id)) is not None:
-                with reading(path, f"a 3x3 rotation for object {object_id} of {scan}", TypeError):
+                kind = f"a 3x3 rotation for object {object_id} of {scan}"
+                with reading(path, kind, TypeError, OverflowError):
                     rotations[row] = np.array(given, dtype=np.float64).reshape(3, 3)
                     check_rigid(rotations[row])
                 count += 1
