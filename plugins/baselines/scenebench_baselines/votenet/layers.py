@@ -22,7 +22,7 @@ def dense(
     On AMD processors torch's own matmul leaves AVX-512 unused, and takes twice as long.
     """
     inferring = takes_shortcuts(rows) and not torch.is_grad_enabled()
-    if inferring and rows.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+    if inferring and rows.dtype == torch.float32 and torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
         after = "relu" if relu else "none"
         fused: Tensor = torch.ops.mkldnn._linear_pointwise(
             rows, weight.contiguous(), bias, after, [], ""

@@ -39,6 +39,8 @@ class MaskVoteNet(VotingDetector):
                     features[*pair] = proposal.features[0, 0]
                     classes[*pair] = proposal.class_logits[0, 0].softmax(-1)
                 self.train(training)
+            # Older releases of torch would reuse the weights cast here, which take no gradient.
+            torch.clear_autocast_cache()
         regions = Regions(boxes, mask.float(), features, mask, classes, box_centers(boxes))
         return regions, self._losses(batch, batch.truth) if training else {}
 
