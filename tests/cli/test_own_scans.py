@@ -18,7 +18,7 @@ from scenebench.runs.caption import Region, caption
 from scenebench.runs.page import write_page
 from scenebench.store import open_store
 from tests.cli.eager import find_everything
-from tests.data.plys import cloud, columns, rooms, save, write_forms, y_up
+from tests.data.plys import cloud, columns, rooms, save, turned, write_forms, y_up
 from tests.leaderboard.test_app import page  # noqa: F401 (a fixture)
 from tests.store.samples import finished
 
@@ -78,7 +78,17 @@ def test_every_form_gives_the_clean_files_result_in_its_own_coordinates(platform
         np.testing.assert_allclose(corners(line), expected, rtol=0, atol=millimetre / 10)
     assert "clean.ply: Assumed z up (--up z) and metres (--scale 1)" in err
     assert "millimetres.ply: Assumed y up (--up y) and millimetres (--scale 0.001)" in err
-    assert "nan.ply: Left out 160 points" in err
+    assert "nan.ply: Left out 160 " in err
+    assert "zeros.ply: Left out 999 " in err
+
+
+def test_a_room_at_an_angle_gets_the_square_rooms_captions(platform, runs, clean, tmp_path):
+    path = save(tmp_path / "a.ply", cloud(ROOM, turned(ROOM[:, :3], 30), "f8"))
+    _, out, err = platform("caption", "colour", clean, path, "--json")
+    square, askew = out.splitlines()
+    assert (words(askew), "a.ply: Its walls lie 30 degrees off" in err) == (words(square), True)
+    expected = turned(corners(square).mean(axis=1), 30)
+    np.testing.assert_allclose(corners(askew).mean(axis=1), expected, rtol=0, atol=1e-4)
 
 
 def test_a_colourless_model_takes_a_colourless_scan(platform, runs, clean, tmp_path):
@@ -135,6 +145,7 @@ def test_a_moved_folder_is_enough_and_nothing_heavy_loads(platform, runs, clean,
         ("./ room.ply", "not the folder of a finished run"),
         ("colour room.ply bare.ply", "bare.ply: the scan has no colours"),
         ("colour white.ply", "white.ply: the scan has no colours"),
+        ("colour painted.ply", "painted.ply: the scan has no colours"),
         ("colour cut.ply", "ends in vertex"),
         ("colour page.ply", "it is a web page"),
         ("colour empty.ply", "no points"),
@@ -150,6 +161,7 @@ def test_bad_input_gets_one_line(platform, runs, clean, monkeypatch, arguments, 
     monkeypatch.chdir(folder := clean.parent)
     save(folder / "bare.ply", columns(ROOM, "xyz", "f4"))
     save(folder / "white.ply", cloud(np.full_like(ROOM, 255), ROOM))
+    save(folder / "painted.ply", cloud(np.tile([255, 180, 0], (len(ROOM), 3)), ROOM))
     save(folder / "empty.ply", cloud(ROOM[:0]))
     save(folder / "nan.ply", cloud(ROOM, ROOM * np.nan))
     (folder / "cut.ply").write_bytes(clean.read_bytes()[:-9])

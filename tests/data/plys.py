@@ -54,6 +54,12 @@ def y_up(points):
     return points[..., [0, 2, 1]] * [1, 1, -1]
 
 
+def turned(points, degrees):
+    """Anticlockwise about z."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+
+
 def write_forms(folder, room):
     """For each form's file, the function that takes the room's points to the file's."""
     xyz, rgb, count = room[:, :3], room[:, 3:6], len(room)
@@ -84,6 +90,7 @@ def write_forms(folder, room):
         "extra": (extra, {}),
         "nan": (cloud(holes), {}),
         "nan-ascii": (cloud(holes), {"form": "text"}),
+        "zeros": (cloud(np.vstack([np.zeros((999, 9)), room])), {}),
         "far": (cloud(room, far(xyz), "f8"), {}),
         "far-ascii": (cloud(room, far(xyz), "f8"), {"form": "text"}),
         "y-up": (cloud(room, y_up(xyz)), {}),

@@ -1,4 +1,5 @@
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -6,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scenebench.data.own_scans.judgement import settle
+from scenebench.data.own_scans.judgement import settle, wall_angle
 from scenebench.data.own_scans.placement import TURNS, Placement
 from scenebench.data.own_scans.scan import OwnScan
 from scenebench.data.ply import read_ply, vertex_normals
 from scenebench.errors import InputError
-from tests.data.plys import cloud, columns, rooms, save, y_up
+from tests.data.plys import cloud, columns, rooms, save, turned, y_up
 
 ROOM, *OTHERS = rooms(4)
 NORMAL = ("nx", "ny", "nz")
@@ -43,9 +44,8 @@ def test_a_box_comes_back_around_the_points_that_it_held(up, scale, shift):
 
 
 def test_synthetic_rooms_are_clear_at_another_heading_unless_upside_down():
-    heading = np.array([[0.8, 0.6, 0], [-0.6, 0.8, 0], [0, 0, 1]])
     for room in OTHERS:
-        points = room[:, :3] @ heading
+        points = turned(room[:, :3], 37)
         assert judged(points) == ("z", 1)
         assert judged(y_up(points) * 100) == ("y", 0.01)
         assert judged(points * [1, -1, -1]) is None
@@ -67,6 +67,37 @@ def test_a_strip_along_a_wall_is_not_taken_for_a_floor(real_data):
         points = np.load(real_data / f"scanrefer-scans/scannet_data/{name}_vert.npy")[:, :3]
         strip = points[points[:, 0] > np.percentile(points[:, 0], 99.5) - width].astype(float)
         assert judged(strip @ TURNS["-x"].T) is None
+
+
+def test_the_walls_of_real_scans_are_found_where_scannet_aligned_them(real_data):
+    paths = sorted(real_data.glob("scanrefer-scans/*/*_vert.npy"))
+    assert paths
+    for path in paths:
+        points = np.random.default_rng(0).permutation(np.load(path)[:, :3])
+        assert wall_angle(points) == 0
+        assert wall_angle(turned(points, 60)) == pytest.approx(-30, abs=2)
+
+
+def test_a_round_room_is_not_turned():
+    around, heights = np.random.default_rng(0).random((2, 9000))
+    points = np.column_stack([np.cos(2 * np.pi * around), np.sin(2 * np.pi * around), heights])
+    assert wall_angle(3 * points) == 0
+
+
+@pytest.mark.parametrize("degrees", [-20, 35])
+def test_a_room_at_an_angle_meets_the_model_square_and_its_boxes_come_back(tmp_path, degrees):
+    def in_file(points):
+        return y_up(turned(points, degrees))
+
+    vertex = cloud(ROOM, in_file(ROOM[:, :3]) + 7) | columns(in_file(ROOM[:, 6:]), NORMAL, "f4")
+    scan, sample = sampled(save(tmp_path / "a.ply", vertex))
+    assert f"{abs(degrees)} degrees off" in scan.notes()[-1]
+    assert np.abs(sample.point_features).max(axis=1) == pytest.approx(1)  # all along an axis
+    whole = np.hstack([sample.points.min(axis=0), sample.points.max(axis=0)])
+    corners = list(product(*zip(ROOM[:, :3].min(axis=0), ROOM[:, :3].max(axis=0), strict=True)))
+    moved = in_file(np.array(corners)) + 7
+    expected = np.hstack([moved.min(axis=0), moved.max(axis=0)])
+    assert scan.boxes_in_file(whole[None])[0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_shapeless_scan_is_asked_for_both_options_at_once():
@@ -109,3 +140,10 @@ def test_floats_far_from_the_origin_are_said_to_be_coarse(tmp_path):
     for shift, kind, coarse in ((5e5, "f4", True), (5e5, "f8", False), (1e3, "f4", False)):
         path = save(tmp_path / "a.ply", cloud(ROOM, ROOM[:, :3] + [shift, 0, 0], kind))
         assert any("steps of 31 mm" in note for note in sampled(path, ())[0].notes()) == coarse
+
+
+def test_text_of_few_digits_is_said_to_be_coarse_but_a_grid_of_voxels_is_not(tmp_path):
+    for shift, coarse in ((5000, True), (5, False)):
+        vertex = cloud(ROOM, (ROOM[:, :3] + [shift, 0, 0]).round(2), "f8")
+        scan, _ = sampled(save(tmp_path / "a.ply", vertex, form="text"), ())
+        assert any("steps of 10 mm" in note for note in scan.notes()) == coarse

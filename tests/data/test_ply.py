@@ -7,7 +7,7 @@ from plyfile import PlyData, PlyElement
 from scenebench.data import ply_rows
 from scenebench.data.ply import read_ply
 from scenebench.errors import InputError
-from tests.data.plys import cloud, columns, rooms, save
+from tests.data.plys import RGB, cloud, columns, rooms, save
 
 POINTS = np.arange(15.0).reshape(5, 3)
 XYZ = columns(POINTS, "xyz", "f4")
@@ -64,6 +64,29 @@ def test_text_may_be_as_windows_and_editors_leave_it(tmp_path):
     assert np.array_equal(read_ply(path, finite=False).points, expected, equal_nan=True)
     with pytest.raises(InputError, match=r"row 1 .*NaN"):
         read_ply(path)
+
+
+@pytest.mark.parametrize("form", ["text", "<"])
+def test_other_properties_may_have_any_name(tmp_path, form):
+    names = ["scalar_Intensität", "Return Number", "X", "twice", "again"]
+    vertex = XYZ | {name: np.ones(5, "f4") for name in names}
+    path = save(tmp_path / "a.ply", vertex, form=form)
+    path.write_bytes(path.read_bytes().replace(b"again\n", b"twice\n\n"))
+    assert read_ply(path).points.tolist() == POINTS.tolist()
+
+
+@pytest.mark.parametrize(("full", "stray"), [(1, 3), (255, 300)])
+def test_a_highlight_out_of_range_does_not_darken_the_other_colours(tmp_path, full, stray):
+    colors = (POINTS + 100) / 255 * full
+    colors[0, 0] = stray
+    mesh = read_ply(save(tmp_path / "a.ply", XYZ | columns(colors, RGB, "f4")))
+    assert mesh.colors.ravel().tolist() == [255, *range(101, 115)]
+
+
+def test_colours_that_are_called_signed_are_bytes(tmp_path):
+    path = save(tmp_path / "a.ply", XYZ | columns(POINTS + 120, RGB, "u1"))
+    path.write_bytes(path.read_bytes().replace(b"uchar", b"char"))
+    assert np.array_equal(read_ply(path).colors, POINTS + 120)
 
 
 @pytest.mark.parametrize(

@@ -95,11 +95,16 @@ def _triangles(
 
 def _as_bytes(colors: NDArray[np.float32], kind: np.dtype[np.generic]) -> NDArray[np.float32]:
     """Files hold colours from 0 to 1, to 255 or to 65,535, and say only by their values which."""
-    brightest = np.nan_to_num(colors, copy=False, posinf=0).max()
-    if kind.kind == "f" and brightest < 2:
-        colors *= 255
-    elif brightest > 256:
-        colors /= 257
+    np.nan_to_num(colors, copy=False, posinf=0)
+    if kind == np.int8:  # bytes that the header calls char
+        colors %= 256
+    elif kind != np.uint8 and len(lit := colors[colors > 0]):
+        # Not the brightest: one highlight out of range would turn all the rest black.
+        bright = np.percentile(lit, 90, overwrite_input=True)
+        if kind.kind == "f" and bright < 2:
+            colors *= 255
+        elif bright > 256:
+            colors /= 257
     return np.rint(colors, out=colors).clip(0, 255, out=colors)
 
 
@@ -120,9 +125,9 @@ def vertex_normals(points: NDArray[np.floating], faces: NDArray[np.intp]) -> NDA
     crossed = [uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx]
     of_faces = _unit(np.stack(crossed, dtype=np.float32))
     sums = np.zeros(xyz.shape, dtype=np.float32)
-    for total, weights in zip(sums, of_faces.astype(np.float64), strict=True):
+    for axis, weights in enumerate(of_faces.astype(np.float64)):
         for corner in corners:
-            total += np.bincount(corner, weights, minlength=len(points))
+            sums[axis] += np.bincount(corner, weights, minlength=len(points))
     return _unit(sums).T
 
 

@@ -142,9 +142,8 @@ def _parse_header(header: bytes) -> tuple[bool, list[Element]]:
     """Whether the rows are text, and the elements."""
     from plyfile import PlyData, PlyListProperty, PlyParseError
 
-    # Comments hold file names in any encoding. With no rows to read, plyfile stops at the header.
-    lines = (line.strip() for line in header.removeprefix(codecs.BOM_UTF8).splitlines())
-    bare = b"\n".join(line for line in lines if not line.startswith((b"comment", b"obj_info")))
+    # With no rows to read, plyfile stops at the header.
+    bare = b"\n".join(_plain_lines(header))
     counts = re.findall(counted := rb"(?m)^(element\s+\S+\s+)(\S+)$", bare)
     try:
         ply = PlyData.read(io.BytesIO(re.sub(counted, rb"\g<1>0", bare) + b"\n"), mmap=False)
@@ -154,8 +153,8 @@ def _parse_header(header: bytes) -> tuple[bool, list[Element]]:
     def described(each: Any) -> Property:
         if isinstance(each, PlyListProperty):
             counter, kind = each.list_dtype(ply.byte_order)
-            return Property(each.name.lower(), np.dtype(kind), np.dtype(counter))
-        return Property(each.name.lower(), np.dtype(each.dtype(ply.byte_order)), None)
+            return Property(each.name, np.dtype(kind), np.dtype(counter))
+        return Property(each.name, np.dtype(each.dtype(ply.byte_order)), None)
 
     if not all(count.isdigit() for _, count in counts):
         raise ValueError("in its header: a count is not a whole number")
@@ -163,6 +162,26 @@ def _parse_header(header: bytes) -> tuple[bool, list[Element]]:
         Element(each.name, int(count), tuple(map(described, each.properties)))
         for each, (_, count) in zip(ply.elements, counts, strict=True)
     ]
+
+
+def _plain_lines(header: bytes) -> Iterator[bytes]:
+    """The header without the free text that plyfile would refuse.
+
+    Comments hold file names, and users name their own scalar fields: in any encoding, with
+    spaces, or twice. Nothing reads such a property, so it gets its line's number for a name.
+    """
+    taken: set[bytes] = set()
+    lines = (line.strip() for line in header.removeprefix(codecs.BOM_UTF8).splitlines())
+    for number, line in enumerate(lines):
+        if line.startswith(b"element"):
+            taken.clear()
+        if declared := re.fullmatch(rb"(property\s+(?:list\s+\S+\s+)?\S+\s+)(.+)", line):
+            name = declared[2].lower()
+            usable = re.fullmatch(rb"\w+", name) and name not in taken
+            taken.add(name)
+            yield declared[1] + (name if usable else b"#%d" % number)
+        elif line and not line.startswith((b"comment", b"obj_info")):
+            yield line
 
 
 def _text_row(element: Element, row: int, line: bytes) -> tuple[Lengths, Sequence[float]]:

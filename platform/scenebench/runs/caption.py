@@ -87,7 +87,7 @@ def _scans(
         report(Progress("reading", len(scans), len(paths)))
     for done, (path, scan) in enumerate(zip(paths, scans, strict=True), start=1):
         ((_, found),) = trained.predict(scan, scan.annotations("all"))
-        found = replace(found, boxes=scan.placement.boxes_in_file(found.boxes))
+        found = replace(found, boxes=scan.boxes_in_file(found.boxes))
         regions = _regions(found, scan.placement.decimals(1e-5))
         yield Described(path, regions, trained.scene(found), scan, scan.notes())
         report(Progress("predicting", done, len(paths)))

@@ -104,7 +104,7 @@ def _picture(file: str, regions: Sequence[Region]) -> Iterator[str]:
 
 def _view(scan: OwnScan, regions: Sequence[Region]) -> Iterator[str]:
     """What viewer.js draws: upright, in units of the room's radius, about its middle."""
-    top = np.percentile(scan.points[:, 2], 99)
+    top = float(np.percentile(scan.points[:, 2], 99))
     middle = np.array([0, 0, top / 2])
     radius = max(np.percentile(np.linalg.norm(scan.points - middle, axis=1), 99), 1e-9)
     points = (scan.points - middle) / radius
@@ -112,7 +112,8 @@ def _view(scan: OwnScan, regions: Sequence[Region]) -> Iterator[str]:
     boxes = (scan.placement.into_model(corners) - middle) / radius
     colors = scan.colors
     if colors is None:  # shaded by height
-        colors = 70 + (scan.points[:, 2:] / max(top, 1e-9)).clip(0, 1) * np.float32([185, 170, 130])
+        heights = (scan.points[:, 2:] / max(top, 1e-9)).clip(0, 1)
+        colors = (70 + heights * [185, 170, 130]).astype(np.float32)
     near = np.abs(points).max(axis=1) < 2
     data = {
         "points": _base64(np.rint(points[near] * 16_000).astype("<i2").tobytes()),

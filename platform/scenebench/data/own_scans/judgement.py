@@ -19,6 +19,7 @@ _USUAL = 3.1  # metres; few rooms are taller
 _CREDIBLE = (0.5, 10.0)  # metres of height, outside which a given --scale is doubted
 _GRID = 12  # cells along each side of the footprint
 _SURVEYED = 15_000  # points
+_SQUARE = 5  # degrees by which training turns a scan
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,22 @@ def settle(
     if not _CREDIBLE[0] <= height * metres <= _CREDIBLE[1]:
         notes.append(f"With these options it is {height * metres:,.4g} m high. Check --scale.")
     return chosen, metres, notes
+
+
+def wall_angle(points: NDArray[np.float32]) -> int:
+    """Degrees anticlockwise from the axes to the walls, of upright points in random order.
+
+    0 if the walls are as near the axes as in training, or have no common direction.
+    """
+    surveyed = points[:_SURVEYED].astype(np.float64)
+    normals = plane_normals(surveyed[: _SURVEYED // 3], surveyed)
+    x, y, _ = normals[np.abs(normals[:, 2]) < 0.25].T
+    if len(x) < 100:
+        return 0
+    # At four times their angle, the four walls of a room all point one way.
+    mean = np.exp(4j * np.arctan2(y, x)).mean()
+    degrees = round(float(np.angle(mean, deg=True)) / 4)
+    return degrees if abs(mean) > 0.25 and abs(degrees) > _SQUARE else 0
 
 
 def _unit(height: float) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..augmentation import Motion
 from ..features import floor_height
 
 # For each direction that may be up, the rotation that makes it z. None mirrors: left stays left.
@@ -33,8 +34,7 @@ class Placement:
     def of(cls, points: NDArray[np.float64], up: str, scale: float) -> "Placement":
         """Training scans lie about the origin, with the floor at 0."""
         upright = points @ TURNS[up].T
-        middle = np.percentile(upright[:, :2], [1, 99], axis=0).mean(axis=0)
-        return cls(up, scale, np.append(middle, floor_height(upright[:, 2])) @ TURNS[up])
+        return cls(up, scale, np.append(_middle(upright), floor_height(upright[:, 2])) @ TURNS[up])
 
     def into_model(self, points: NDArray[np.float64]) -> NDArray[np.float32]:
         # Shifted in double precision: at map coordinates a float32 has steps of half a metre.
@@ -49,3 +49,15 @@ class Placement:
     def decimals(self, metres: float) -> int:
         """The decimal places that show a step of this length in the file's unit."""
         return max(0, int(np.ceil(np.log10(self.scale / metres) - 1e-9)))
+
+
+def from_square(points: NDArray[np.float32], degrees: int) -> Motion:
+    """What takes a centred room with walls along x and y to these points, `degrees` off them."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+    return Motion(turn, turn @ np.append(_middle(points @ turn), 0))
+
+
+def _middle(upright: NDArray[np.float64]) -> NDArray[np.float64]:
+    middle: NDArray[np.float64] = np.percentile(upright[:, :2], [1, 99], axis=0).mean(axis=0)
+    return middle
