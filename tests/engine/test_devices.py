@@ -43,7 +43,7 @@ def model(tmp_path):
         ("otag", Otag, OtagOptions(width=16)),
         ("gru", AttentionDecoder, DecoderOptions(width=16, input_width=16, attention_width=8)),
     ]
-    pipeline = engine.build_pipeline(stages, setup, Search(mode="beam", max_words=5))
+    pipeline = engine.build_pipeline(stages, setup, Search())
     # So that an untrained detector has regions to caption.
     pipeline.stages["votenet"].min_score = pipeline.stages["votenet"].min_iou = 0
     return pipeline, engine.Scenes(dataset, annotations)
@@ -66,8 +66,10 @@ def test_losses_fall_and_captions_come(model, device, monkeypatch):
     engine.train(pipeline, scenes, replace(options, loaders=0), report=points.append)
     for name in ("votenet/vote", "gru/caption"):
         assert 0 < points[-1].losses[name] < 0.9 * points[0].losses[name]
-    predictions = engine.predict(pipeline, scenes, torch.device(device))
-    assert all(any(scene.captions) for scene in predictions.values())
+    for mode in ("greedy", "beam", "sample"):
+        pipeline.search = Search(mode=mode)
+        predictions = engine.predict(pipeline, scenes, torch.device(device))
+        assert all(any(scene.captions) for scene in predictions.values())
 
 
 @pytest.mark.gpu

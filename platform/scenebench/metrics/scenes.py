@@ -75,7 +75,7 @@ def evaluate_scenes(
                 f"Classes with no image in this split: {absent} of {len(classes)}. "
                 "mean-class-accuracy is over the others."
             )
-    regions = {i: s for i, p in given.items() if (s := p.region_scenes) is not None and len(s)}
+    regions = {i: r for i, p in given.items() if (r := p.region_scenes) is not None and len(r)}
     if regions and not other:
         right = [regions.get(i, np.zeros(0)) == label for i, label in labels.items()]
         items["regions"] = np.array([len(each) for each in right])
