@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# Ray has no build for a later Python. A GPU machine's own may be older.
+PYTHON ?= python$(shell cat .python-version)
+GPU_PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -25,9 +27,9 @@ test-tools:
 test: $(VENV)/.developing test-tools
 	$(BIN)/pytest
 
-# For a GPU machine's own Python, which needs torch, triton, numba, scipy, pluggy, pytest and
-# hypothesis, but not this package's other dependencies.
-BARE := PYTHONPATH=platform:kernels:plugins/more:plugins/baselines $(PYTHON)
+# For a GPU machine's own Python, 3.12 or later. It needs torch, triton, numba,
+# scipy, pluggy, pytest and hypothesis, but not this package's other dependencies.
+BARE := PYTHONPATH=platform:kernels:plugins/more:plugins/baselines $(GPU_PYTHON)
 
 test-gpu:
 	$(BARE) -c 'import torch; assert torch.cuda.is_available(), "this machine has no CUDA device"'

@@ -108,7 +108,7 @@ def test_freeze_takes_kinds_and_names():
         ("more", "demo", "train.device=gpu", "device 'gpu'"),
         ("more", "demo", "dataset.root=", "should be a path"),
         ("more", "demo", "seed=-1", "seed cannot be"),
-        ("more", "demo", "decoder=gru", "No decoder is named 'gru'"),
+        ("more", "demo", "decoder=rnn", "No decoder is named 'rnn'"),
         ("more", "demo", "relation_encoders=slgc", r"a list, as in \[a,b\]"),
         ("more", "demo", "relation_encoders=[slgc,slgc]", "two things"),
         ("votenet", "demo", "slgc.layers=2", "not among this run's stages"),

@@ -1,13 +1,16 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics.pairwise import cosine_similarity
 from torch.nn.utils.rnn import pad_sequence
 
 from scenebench import api
 from scenebench.data.vocabulary import MARKERS
 from scenebench.registry import load_registry
+from scenebench_much.skip_gram import fit_vectors
 
 WORDS = ("the", "wet", "sand", "wave", "car", "road", *(f"thing{i}" for i in range(24)))
 VOCABULARY = api.Vocabulary((*MARKERS, *WORDS))
@@ -73,6 +76,18 @@ def test_tfidf_equals_scikit_learn_s_with_one_document_a_caption():
     columns = [VOCABULARY.id(word) for word in expected.get_feature_names_out()]
     vectors = stage.embed(stage.read(image("new", texts)[2]))
     assert vectors[:, columns].numpy() == pytest.approx(expected.transform(texts).toarray())
+
+
+def test_skip_gram_brings_together_words_of_like_company_and_follows_its_seed():
+    # Eight topics of ten words. A caption has four words of one topic, then padding.
+    rng = np.random.default_rng(0)
+    rows = 10 * rng.integers(1, 9, (4000, 1)) + rng.integers(0, 10, (4000, 4))
+    rows = np.pad(rows, [(0, 0), (0, 2)], constant_values=api.Vocabulary.PAD)
+    vectors, again, other = (fit_vectors(rows, 90, 16, 10, seed)[10:] for seed in (0, 0, 1))
+    assert (vectors == again).all()
+    assert (vectors != other).any()
+    nearest = cosine_similarity(vectors).argsort()[:, -10:]
+    assert (nearest // 10 == np.arange(80)[:, None] // 10).all()
 
 
 @pytest.mark.parametrize(("folds", "low", "high"), [(1, 24, 24), (3, 0, 17)])

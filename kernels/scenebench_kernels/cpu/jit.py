@@ -4,17 +4,15 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _REVISION = hashlib.sha256(_SOURCES).hexdigest()[:8]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, and cache on disk. No fastmath: rounding decides ties."""
     # Numba watches only a kernel's own file, and would run a stale copy of what it calls in the
     # others. It files its cache under this name.
@@ -25,6 +23,6 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile into the kernels that call it: a call would cost more than these functions do."""
     return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))

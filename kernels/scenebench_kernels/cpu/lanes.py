@@ -9,14 +9,14 @@ portable vectors, which it maps to whatever the processor has: SSE, AVX or NEON.
 import operator
 from collections.abc import Callable
 from inspect import Signature, signature
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
 
 WIDTH = 16
 
-Lanes: TypeAlias = Any  # exists in compiled code only
+type Lanes = Any  # exists in compiled code only
 Operation = Callable[..., Any]
 
 

@@ -1,7 +1,5 @@
 """`runs`, `show` and `logs`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

@@ -97,7 +97,7 @@ def caption(
         warn(f"Wrote {html}")
 
 
-def _print_regions(result: "Described") -> None:
+def _print_regions(result: Described) -> None:
     """Corners to the centimetre or the pixel."""
     axes, decimals = ("xyz", result.scan.placement.decimals(0.01)) if result.scan else ("xy", 0)
     corners = [f"{axis}{corner}" for corner in "12" for axis in axes]

@@ -1,7 +1,5 @@
 """`data check` and `data label-scenes`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 

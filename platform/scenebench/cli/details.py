@@ -1,7 +1,5 @@
 """The tables behind an image run's scores: its 30 APs, and its confusion matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import groupby

@@ -1,7 +1,5 @@
 """Progress on stderr: a bar in a terminal, and an occasional line in a file or a pipe."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The commands `score`, `compare` and `export`."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast

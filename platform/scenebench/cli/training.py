@@ -1,7 +1,5 @@
 """`submit` and `evaluate`."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

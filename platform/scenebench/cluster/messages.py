@@ -33,6 +33,6 @@ def receive(pipe: IO[bytes]) -> object | None:
     """The next message, or None once the other side is gone."""
     try:
         message: object = pickle.load(pipe)
-    except (EOFError, pickle.UnpicklingError):
+    except EOFError, pickle.UnpicklingError:
         return None
     return message

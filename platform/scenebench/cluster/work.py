@@ -9,18 +9,16 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import Protocol, TextIO, TypeVar, cast
+from typing import Protocol, TextIO, cast
 
 from scenebench.errors import InputError, RunError
 from scenebench.records import Progress, Report
 
 from .grant import Grant
 
-T = TypeVar("T")
-
 
 class Runner(Protocol):
-    def __call__(self, work: Callable[[Report], T], log: Path, report: Report) -> T:
+    def __call__[T](self, work: Callable[[Report], T], log: Path, report: Report) -> T:
         """Do picklable `work`, appending its output to `log`. Any failure is a `RunError`."""
 
 
@@ -29,7 +27,7 @@ def in_this_process(granted: Grant) -> Iterator[Runner]:
     """A runner without Ray. What the work prints also goes to stderr, for debuggers."""
     import torch
 
-    def run(work: Callable[[Report], T], log: Path, report: Report) -> T:
+    def run[T](work: Callable[[Report], T], log: Path, report: Report) -> T:
         return perform(work, log, report, echo=sys.stderr)
 
     with ExitStack() as restore:
@@ -38,7 +36,7 @@ def in_this_process(granted: Grant) -> Iterator[Runner]:
         yield run
 
 
-def perform(
+def perform[T](
     work: Callable[[Report], T], log: Path, report: Report, echo: TextIO | None = None
 ) -> T:
     """Call `work` with its prints, log records and traceback going to `log`."""

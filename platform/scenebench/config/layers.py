@@ -23,7 +23,7 @@ class Layer:
     folder: Path = field(default_factory=Path.cwd)  # where its relative paths start
     users: bool = True  # False for a method, a preset or a stored run
 
-    def settings(self) -> Iterator[tuple[str, "Setting"]]:
+    def settings(self) -> Iterator[tuple[str, Setting]]:
         """Its values under keys of one or two parts: `seed`, `train.epochs`."""
         seen = set()
         for name, value in self.values.items():
@@ -37,7 +37,7 @@ class Layer:
                 seen.add(path)
                 yield path, Setting(item, self)
 
-    def by_method(self) -> dict[str, "Layer"]:
+    def by_method(self) -> dict[str, Layer]:
         """The settings under `methods`, each for one method alone."""
         methods = self.values.get("methods") or {}
         if not isinstance(methods, dict) or not all(isinstance(v, dict) for v in methods.values()):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields
 from pathlib import Path
 from types import GenericAlias
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -13,8 +13,6 @@ from scenebench.errors import InputError
 from scenebench.suggestions import suggest
 
 from .layers import Setting, locate
-
-Options = TypeVar("Options")
 
 
 def convert(key: str, setting: Setting, hint: Any) -> Any:
@@ -36,7 +34,9 @@ def convert(key: str, setting: Setting, hint: Any) -> Any:
     return value
 
 
-def build_options(cls: type[Options], section: str, settings: Mapping[str, Setting]) -> Options:
+def build_options[Options](
+    cls: type[Options], section: str, settings: Mapping[str, Setting]
+) -> Options:
     """The options of one section, from the settings whose keys start with its name."""
     declared = {f"{section}.{field.name}": field for field in fields(cls)}  # type: ignore[arg-type]
     hints = get_type_hints(cls)

@@ -10,16 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scenebench.errors import InputError
 from scenebench.paths import cache_folder, replacing
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _CHUNK = 1 << 22  # characters of a JSON list read at a time
 _LONGEST_ITEM = 1 << 26
@@ -155,7 +152,7 @@ def cache_key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
 
-def remember(cache: str, key: object, compute: Callable[[], Result]) -> Result:
+def remember[Result](cache: str, key: object, compute: Callable[[], Result]) -> Result:
     """What `compute` gave for this key before, else now. JSON must be able to hold both."""
     memo = cache_folder(cache) / f"{cache_key(key)}.json"
     with suppress(FileNotFoundError, ValueError):
@@ -197,7 +194,9 @@ def build_once(folder: Path, fill: Callable[[Path], object]) -> Path:
     return folder
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_parallel[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
     """Results in order. Threads suffice: NumPy, Pillow, hashing and reading release the GIL."""
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         for start in range(0, len(items), 1024):  # a waiting task takes two kilobytes

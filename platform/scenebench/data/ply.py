@@ -133,5 +133,4 @@ def vertex_normals(points: NDArray[np.floating], faces: NDArray[np.intp]) -> NDA
 
 def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
     length = np.sqrt(np.square(vectors).sum(axis=0))
-    unit: NDArray[np.float32] = vectors / np.maximum(length, np.float32(1e-20))
-    return unit
+    return (vectors / np.maximum(length, np.float32(1e-20))).astype(np.float32, copy=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from scenebench.api import Annotations, Batch, Frames, Sample, Sentences, Truth, Vocabulary
-
-Value = TypeVar("Value")
 
 
 def collate(samples: Sequence[Sample], vocabulary: Vocabulary) -> Batch:
@@ -105,7 +103,7 @@ def conceal(batch: Batch, needs: Collection[str]) -> Batch:
     return replace(batch, truth=truth)
 
 
-def map_tensors(value: Value, change: Callable[[Tensor], Any]) -> Value:
+def map_tensors[Value](value: Value, change: Callable[[Tensor], Any]) -> Value:
     """A copy of one of the API's frozen types with each tensor changed."""
     result: Any = value
     if isinstance(value, Tensor):
@@ -118,7 +116,7 @@ def map_tensors(value: Value, change: Callable[[Tensor], Any]) -> Value:
     return result  # type: ignore[no-any-return]
 
 
-def to_device(value: Value, device: torch.device) -> Value:
+def to_device[Value](value: Value, device: torch.device) -> Value:
     if device.type == "cuda":  # a copy from memory that is not pinned can wait for the device
         value = map_tensors(value, lambda tensor: tensor.pin_memory() if tensor.is_cpu else tensor)
     return map_tensors(value, lambda tensor: tensor.to(device, non_blocking=device.type == "cuda"))

@@ -1,6 +1,7 @@
 """The batches of a run. Each follows from the seed and its step alone."""
 
 import math
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -90,6 +91,9 @@ class TrainingSteps(data.Dataset[Step]):
             self,
             batch_size=None,
             num_workers=loaders,
+            # Python's default would copy the annotations to each loader, and run the user's
+            # script again.
+            multiprocessing_context="fork" if loaders and sys.platform == "linux" else None,
             pin_memory=device.type == "cuda",
             generator=torch.Generator(),  # else it draws from the model's random stream
         )

@@ -3,7 +3,8 @@
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from functools import partial
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -36,7 +37,6 @@ from .described import Described
 from .findings import Findings, find_captioned, first_of_each_scene, for_pooling, with_uncaptioned
 from .matching import match, with_targets
 
-Kind = TypeVar("Kind", bound=Stage)
 Teach = Callable[[Decoder, Batch, Context, Matches], Losses]
 
 # Each kind of stage, and the kinds that it cannot work without.
@@ -82,7 +82,7 @@ class Pipeline(nn.Module):
         self.diagnostics: frozenset[str] = frozenset()  # those that prediction is to give
         self.matched: Tensor | int = 0  # references that have trained a region; on the device
 
-    def first(self, kind: type[Kind]) -> Kind | None:
+    def first[Kind: Stage](self, kind: type[Kind]) -> Kind | None:
         return next((stage for stage in self.stages.values() if isinstance(stage, kind)), None)
 
     @property
@@ -147,8 +147,8 @@ class Pipeline(nn.Module):
                 self.matched = self.matched + matches.mask.sum()
                 objects = with_targets(_objects(detector, regions), targets, matches)
                 context = self._relate(batch, objects, targets, losses)
-                own = (teach or type(decoder).losses)(decoder, batch, context, matches)
-                self._record(decoder, losses, own)
+                learn = partial(teach, decoder) if teach else decoder.losses
+                self._record(decoder, losses, learn(batch, context, matches))
         return losses
 
     def predict(self, batch: Batch, described: Described | None = None) -> Output:

@@ -44,7 +44,7 @@ def load_document(path: Path) -> Any:
             f"{path}, line {error.lineno}, column {error.colno}{_near(error)}: not valid JSON "
             f"({error.msg}). If the file was cut short, write or copy it again."
         ) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise InputError(
             f"{path}: nested too deeply, or a number is too long. Name a predictions file."
         ) from None

@@ -44,7 +44,7 @@ def evaluate(
     predictions: Mapping[str, Predictions],
     classes: Sequence[str],
     *,
-    name_classes: "NameClasses | None" = None,
+    name_classes: NameClasses | None = None,
     scene_classes: Sequence[str] = (),
     common_words: Collection[str] | None = None,
     protocols: Sequence[str] | None = None,

@@ -139,7 +139,7 @@ def read_numbers(place: str, region: Region, field: Field) -> Floats:
         numbers = np.array(region[name], dtype=np.float64)
         if field.fits(numbers) and np.abs(numbers).max() < LARGEST:  # false for NaN
             return numbers
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InputError(f'{place}: "{name}" is {reprlib.repr(region[name])}. Give {field.meaning}.')
 
@@ -196,7 +196,7 @@ def read_diagnostics(place: str, regions: list[Region]) -> dict[str, Floats]:
             name: np.array([region["diagnostics"][name] for region in regions], dtype=np.float64)
             for name in (regions[0].get("diagnostics", ()) if regions else ())
         }
-    except (LookupError, TypeError, ValueError, OverflowError):
+    except LookupError, TypeError, ValueError, OverflowError:
         raise InputError(
             f'{place}: "diagnostics" must map the same names to numbers of the same shape in '
             "every prediction. Correct or remove the field."

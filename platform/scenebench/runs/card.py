@@ -1,7 +1,5 @@
 """What a finished run's folder says of the run, so that its weights can be used with no store."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Training a method, and evaluating a trained run on other data."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence

@@ -60,7 +60,7 @@ def _postgresql_url(address: str) -> URL:
     )
     try:
         url = make_url(address)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise refusal from None
     if url.get_backend_name() not in ("postgresql", "postgres") or address.count("@") > 1:
         raise refusal

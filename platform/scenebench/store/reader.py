@@ -1,7 +1,5 @@
 """Queries. Each takes a fixed number of statements, however many runs there are."""
 
-from __future__ import annotations
-
 import io
 from collections import defaultdict
 from dataclasses import fields

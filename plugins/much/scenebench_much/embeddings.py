@@ -65,25 +65,16 @@ class Word2Vec(_Text):
         self.register_buffer("vectors", torch.zeros(len(setup.vocabulary), options.width))
 
     def study(self, rows: Tensor) -> None:
-        from gensim.models import Word2Vec as SkipGram
+        from .skip_gram import fit_vectors
 
-        # As text, since gensim takes a whole number for a position.
-        words = [[str(word) for word in document] for document in _documents(rows)]
         self.vectors.zero_()
-        if any(words):
-            model = SkipGram(
-                words,
-                vector_size=self.options.width,
-                sg=1,
-                min_count=1,
-                epochs=self.options.passes,
-                seed=int(torch.randint(2**31, ())),
-                workers=1,  # more would make the result depend on their timing
-            )
-            vectors = torch.from_numpy(model.wv.vectors).to(self.vectors)
+        if len(seen := torch.unique(rows[rows != Vocabulary.PAD]).cpu()):
+            size, width = self.vectors.shape
+            seed = int(torch.randint(2**31, ()))
+            fitted = fit_vectors(rows.cpu().numpy(), size, width, self.options.passes, seed)
+            vectors = torch.from_numpy(fitted)[seen].to(self.vectors)
             # Their offset and scale vary with the corpus, and the MLP's first steps suit neither.
-            vectors = (vectors - vectors.mean(0)) / (vectors.std(0, correction=0) + 1e-8)
-            self.vectors[[int(word) for word in model.wv.index_to_key]] = vectors
+            self.vectors[seen] = (vectors - vectors.mean(0)) / (vectors.std(0, correction=0) + 1e-8)
 
     def embed(self, rows: Tensor) -> Tensor:
         return functional.embedding_bag(rows, self.vectors, mode="mean", padding_idx=Vocabulary.PAD)

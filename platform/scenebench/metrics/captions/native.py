@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable, Hashable
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -22,21 +22,18 @@ import numpy as np
 
 from scenebench.paths import cache_folder, replacing
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)
 _LOCK = threading.Lock()
 _unregistered: list[Callable[..., Any]] = []
 
 
-def jitable(function: Callable[P, R]) -> Callable[P, R]:
+def jitable[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Let kernels call `function`."""
     _unregistered.append(function)
     return function
 
 
-def kernel(function: Callable[P, int]) -> Callable[P, int]:
+def kernel[**P](function: Callable[P, int]) -> Callable[P, int]:
     """Run `function` as machine code, compiled for the types of its arguments."""
     jitable(function)
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Floats = NDArray[np.float64]
-T = TypeVar("T")
 
 
 class Rows(NamedTuple):
@@ -33,7 +32,7 @@ class Rows(NamedTuple):
         """The row of each value."""
         return np.repeat(np.arange(self.size), self.lengths)
 
-    def take(self, rows: NDArray[np.integer]) -> "Rows":
+    def take(self, rows: NDArray[np.integer]) -> Rows:
         return gather(self.values, self.starts[rows], self.starts[rows + 1] - self.starts[rows])
 
 
@@ -52,7 +51,7 @@ def numbering() -> defaultdict[str, int]:
     return defaultdict(count().__next__)
 
 
-def encode(rows: Iterable[Sequence[T]], ids: Mapping[T, int]) -> Rows:
+def encode[T](rows: Iterable[Sequence[T]], ids: Mapping[T, int]) -> Rows:
     """Look up every entry, holding only one row of entries at a time."""
     lengths: list[int] = []
 

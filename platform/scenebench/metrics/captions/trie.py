@@ -16,7 +16,7 @@ class Trie(NamedTuple):
     mask: int
 
     @classmethod
-    def empty(cls, capacity: int) -> "Trie":
+    def empty(cls, capacity: int) -> Trie:
         """Room for `capacity` nodes, which `insert` does not check."""
         slots = 1 << (capacity + capacity // 3).bit_length()
         return cls(np.zeros(slots, np.int32), np.zeros(capacity + 1, np.int64), slots - 1)

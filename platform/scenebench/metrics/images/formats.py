@@ -29,7 +29,7 @@ class BoxFormat:
     origin: int = 0  # the number of the first pixel
 
     @classmethod
-    def parse(cls, text: str) -> "BoxFormat":
+    def parse(cls, text: str) -> BoxFormat:
         side = "([1-9][0-9]{0,5})"
         if not (match := re.fullmatch(f"(xyxy|xywh)(?:@{side}(?:x{side})?)?", text.lower())):
             raise InputError(

@@ -28,7 +28,7 @@ class Beam(NamedTuple):
     choices: Longs  # at j * WIDTH + rank: the match taken << 8 | the rank of the path it extends
 
     @classmethod
-    def empty(cls, longest: int) -> "Beam":
+    def empty(cls, longest: int) -> Beam:
         chunk_end, resume = np.zeros((2, 2 * WIDTH), np.int32)
         used = np.zeros(2 * WIDTH * (longest // _BITS + 1), np.int64)
         choices = np.zeros(longest * WIDTH, np.int64)

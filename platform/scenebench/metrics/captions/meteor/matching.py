@@ -40,7 +40,7 @@ class Matches(NamedTuple):
     phrase_marks: Longs  # the sentence start that last had each phrase, plus 1
 
     @classmethod
-    def empty(cls, capacity: int, longest: int, synsets: int, phrases: int) -> "Matches":
+    def empty(cls, capacity: int, longest: int, synsets: int, phrases: int) -> Matches:
         per_position = np.zeros((4, longest), np.int32)
         per_match = np.zeros((5, capacity + 1), np.int32)
         marks = [np.zeros(size, np.int64) for size in (synsets, phrases)]
