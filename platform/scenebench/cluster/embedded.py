@@ -23,7 +23,7 @@ from .grant import Grant
 from .messages import Done, Failed, Job, receive, send
 from .processes import end_followers
 from .quiet import quiet_environment
-from .work import Runner, T
+from .work import Runner
 
 # Ray puts sockets some 65 bytes below its folder, and a socket's path may have 103.
 _LONGEST_TEMP_PATH = 20
@@ -37,7 +37,7 @@ def embedded_ray(granted: Grant) -> Iterator[Runner]:
     try:
         with _driver(folder, granted) as (jobs, replies):
 
-            def run(work: Callable[[Report], T], log: Path, report: Report) -> T:
+            def run[T](work: Callable[[Report], T], log: Path, report: Report) -> T:
                 real = {name: os.environ.get(name) for name in ("HOME", "USERPROFILE")}
                 with suppress(BrokenPipeError):  # the missing reply tells of it
                     send(jobs, Job(pickle.dumps(work), log, real, sys.path))
