@@ -5,6 +5,7 @@ from safetensors.torch import save_file
 
 from scenebench import api
 from scenebench.api.backbones import restoring
+from scenebench.api.old_weights import read_old
 
 NAME = "test_resnet"
 
@@ -39,6 +40,24 @@ def test_a_file_is_read_as_places365_ships_it(tmp_path, trained, name, features_
 
 class Arbitrary:
     pass
+
+
+def test_the_old_format_keeps_shared_and_strided_tensors(tmp_path):
+    whole = torch.arange(24.0).view(4, 6)
+    state = {"all": whole, "part": whole[1:, 2:].T, "count": torch.tensor(7), "h": whole.half()}
+    torch.save(state, tmp_path / "old", _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_old(tmp_path / "old"), state, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("fault", ["object", "truncated", "huge"])
+def test_an_old_file_with_more_or_less_than_tensors_is_refused(tmp_path, trained, fault):
+    extra = {"object": {"more": Arbitrary()}, "huge": {"more": torch.ones(1).expand(10**12)}}
+    path = tmp_path / "old.pth.tar"
+    torch.save(trained | extra.get(fault, {}), path, _use_new_zipfile_serialization=False)
+    if fault == "truncated":
+        path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(api.InputError, match="not a file of plain tensors"):
+        api.load_backbone(NAME, pretrained=True, weights=path)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from torch import Tensor, nn
 
 from scenebench.errors import InputError
 
+from .old_weights import is_old, read_old
+
 _restoring = ContextVar("restoring", default=False)
 
 
@@ -79,8 +81,11 @@ def _from_file(name: str, path: Path) -> nn.Module:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Name the file that holds the weights of {name}.")
     try:
-        # This also unwraps Places365's checkpoints, whose keys start with `module.`.
-        state = timm.models.load_state_dict(str(path), weights_only=True)
+        # Both drop the `module.` with which the keys of Places365's checkpoints start.
+        if is_old(path):
+            state = timm.models.clean_state_dict(read_old(path))
+        else:
+            state = timm.models.load_state_dict(str(path), weights_only=True)
     except Exception as error:  # an unpickler fails in any way on other bytes
         raise InputError(
             f"{path} is not a file of plain tensors, and nothing else is unpickled. "

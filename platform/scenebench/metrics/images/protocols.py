@@ -16,7 +16,8 @@ WITH_SCENE = "map-with-scene-words"
 _STEPS = np.arange(100)
 # A running sum, whose rounding puts most levels just off i / 100.
 _SUMMED = np.r_[0, np.full(99, 0.01).cumsum()]
-# torch.arange(0, 1, 0.01) with AVX2: eight lanes count on from a float32, then four are left over.
+# torch.arange(0, 1, 0.01) with AVX2, in torch 2.14: eight lanes count on from a float32, then
+# four are left over.
 _LANES = np.where(_STEPS < 96, _STEPS % 8, 0)
 _ARANGE = ((_STEPS - _LANES) * 0.01).astype(np.float32) + _LANES * 0.01
 
