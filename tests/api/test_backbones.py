@@ -1,3 +1,6 @@
+import pickle
+import struct
+
 import pytest
 import timm
 import torch
@@ -47,6 +50,40 @@ def test_the_old_format_keeps_shared_and_strided_tensors(tmp_path):
     state = {"all": whole, "part": whole[1:, 2:].T, "count": torch.tensor(7), "h": whole.half()}
     torch.save(state, tmp_path / "old", _use_new_zipfile_serialization=False)
     torch.testing.assert_close(read_old(tmp_path / "old"), state, rtol=0, atol=0)
+
+
+def test_the_old_format_takes_parameters_and_a_checkpoint_s_other_tensors(tmp_path):
+    state = {
+        "weight": torch.nn.Parameter(torch.rand(3)),
+        "mask": torch.tensor([True, False]),
+        "index": torch.arange(3, dtype=torch.int32),
+    }
+    saved = {"state_dict": state, "random": torch.get_rng_state()}
+    torch.save(saved, tmp_path / "old", _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_old(tmp_path / "old"), state, rtol=0, atol=0)
+
+
+def python_2_file(path, size, stride):
+    """As before torch 0.4: byte strings, and a tensor on a part of a CUDA storage of 0 to 9."""
+    storage = "(S'storage'\nctorch\nFloatStorage\nS'7'\nS'cuda:0'\nL10L\n(S'8'\nL2L\nL8L\nttQ"
+    tensor = f"ctorch._utils\n_rebuild_tensor\n({storage}L1L\n(L{size}L\nt(L{stride}L\nttR"
+    state = f"ccollections\nOrderedDict\n((l(lS'caf\\xe9'\na{tensor}aatR."
+    head = b"".join(pickle.dumps(item, 2) for item in (0x1950A86A20F9469CFC6C, 1001, {}))
+    numbers = struct.pack("<q10f", 10, *range(10))
+    path.write_bytes(head + state.encode() + pickle.dumps(["7"], 2) + numbers)
+    return path
+
+
+def test_the_old_format_is_read_as_python_2_wrote_it(tmp_path):
+    state = read_old(python_2_file(tmp_path / "old", size=3, stride=2))
+    assert {name: value.tolist() for name, value in state.items()} == {"café": [3, 5, 7]}
+
+
+@pytest.mark.parametrize("stride", [2, -1, 2**60])  # the last times 16 bytes overflows to 0
+def test_an_old_tensor_that_leaves_its_storage_is_refused(tmp_path, stride):
+    path = python_2_file(tmp_path / "old", size=5, stride=stride)
+    with pytest.raises(api.InputError, match="not a file of plain tensors"):
+        api.load_backbone(NAME, pretrained=True, weights=path)
 
 
 @pytest.mark.parametrize("fault", ["object", "truncated", "huge"])

@@ -19,6 +19,9 @@ _STORAGES = {
     "DoubleStorage": "<f8",
     "HalfStorage": "<f2",
     "LongStorage": "<i8",
+    "IntStorage": "<i4",
+    "ByteStorage": "u1",
+    "BoolStorage": "?",
 }
 
 
@@ -32,8 +35,11 @@ class _View:
     strides: tuple[int, ...]
 
     def of(self, numbers: np.ndarray[Any, Any]) -> Tensor:
+        # NumPy refuses a view that leaves its buffer, unless its own sums overflow.
+        steps = zip(self.shape, self.strides, strict=True)
+        if any(size > 1 and not 0 <= stride <= numbers.size for size, stride in steps):
+            raise ValueError("a tensor leaves its storage")
         strides = [stride * numbers.itemsize for stride in self.strides]
-        # NumPy refuses a view that leaves its buffer.
         view = np.ndarray(
             self.shape, numbers.dtype, numbers, self.offset * numbers.itemsize, strides
         )
@@ -54,6 +60,8 @@ class _Unpickler(pickle.Unpickler):
             return lambda storage, offset, shape, strides, *_: _View(
                 storage[0], storage[1] + offset, shape, strides
             )
+        if (module, name) == ("torch._utils", "_rebuild_parameter"):
+            return lambda tensor, *_: tensor
         if module in ("torch", "torch.cuda") and name in _STORAGES:
             return _STORAGES[name]
         raise pickle.UnpicklingError(f"{module}.{name} is no part of a state dict")
