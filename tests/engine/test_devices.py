@@ -14,7 +14,7 @@ from scenebench.data.catalog import BUILT_IN
 from scenebench.data.synthetic import write_rooms
 from scenebench.data.vocabulary import choose_words
 from scenebench.engine.batches import collate, to_device
-from scenebench_baselines.votenet import VoteNet, VoteNetOptions
+from scenebench_baselines.votenet import VoteNet, VoteNetOptions, suppression
 from scenebench_more.decoder import AttentionDecoder, DecoderOptions
 from scenebench_more.otag import Otag, OtagOptions
 from scenebench_more.slgc import Slgc, SlgcOptions
@@ -66,6 +66,10 @@ def test_losses_fall_and_captions_come(model, device, monkeypatch):
     engine.train(pipeline, scenes, replace(options, loaders=0), report=points.append)
     for name in ("votenet/vote", "gru/caption"):
         assert 0 < points[-1].losses[name] < 0.9 * points[0].losses[name]
+    # After so few steps, rounding decides whether any box passes these tests.
+    monkeypatch.setattr(suppression, "MIN_POINTS", 0)
+    monkeypatch.setattr(suppression, "MIN_REPORTED_SCORE", -1)
+    pipeline.stages["votenet"].min_score = -1
     for mode in ("greedy", "beam", "sample"):
         pipeline.search = Search(mode=mode)
         predictions = engine.predict(pipeline, scenes, torch.device(device))
