@@ -44,27 +44,40 @@ def _one_pass(
     contexts: Vectors,
     rng: np.random.Generator,
 ) -> None:
-    width = vectors.shape[1]
-    change = np.empty(width, np.float32)
+    change = np.empty(vectors.shape[1], np.float32)
     for row in range(len(rows)):
         words = [word for word in rows[row] if chances[word] > 0 and rng.random() < chances[word]]
         for i, word in enumerate(words):
             vector, reach = vectors[word], 1 + int(rng.random() * WINDOW)
             for j in range(max(0, i - reach), min(len(words), i + reach + 1)):
-                if j == i:
-                    continue
-                change[:] = 0
-                for draw in range(1 + NEGATIVES):  # the true neighbour first
-                    other = noise[int(rng.random() * len(noise))] if draw else words[j]
-                    if draw and other == words[j]:
-                        continue
-                    context, logit = contexts[other], np.float32(0)
-                    for k in range(width):
-                        logit += vector[k] * context[k]
-                    likelihood = 1 / (1 + math.exp(min(-float(logit), 30.0)))
-                    step = np.float32(rates[row] * ((draw == 0) - likelihood))
-                    for k in range(width):
-                        change[k] += step * context[k]
-                        context[k] += step * vector[k]
-                for k in range(width):
-                    vector[k] += change[k]
+                if j != i:
+                    _learn_pair(vector, words[j], rates[row], noise, contexts, change, rng)
+
+
+@numba.njit(fastmath=True, inline="always")
+def _learn_pair(
+    vector: Vectors,
+    neighbor: int,
+    rate: float,
+    noise: NDArray[np.int64],
+    contexts: Vectors,
+    change: Vectors,  # scratch, so that no pair allocates
+    rng: np.random.Generator,
+) -> None:
+    """Move a word's vector towards its neighbour's context, and away from those of noise words."""
+    width = len(vector)
+    change[:] = 0
+    for draw in range(1 + NEGATIVES):  # the true neighbour first
+        other = noise[int(rng.random() * len(noise))] if draw else neighbor
+        if draw and other == neighbor:
+            continue
+        context, logit = contexts[other], np.float32(0)
+        for k in range(width):
+            logit += vector[k] * context[k]
+        likelihood = 1 / (1 + math.exp(min(-float(logit), 30.0)))
+        step = np.float32(rate * ((draw == 0) - likelihood))
+        for k in range(width):
+            change[k] += step * context[k]
+            context[k] += step * vector[k]
+    for k in range(width):
+        vector[k] += change[k]
