@@ -142,8 +142,13 @@ def test_the_levels_are_those_of_the_programs():
     assert np.flatnonzero(summed < exact).tolist() == [10, 11, 12, 13, 14]
     ours = np.float32(BY_NAME["controlcap"].levels)
     assert np.count_nonzero(ours != np.float32(exact)) == 19
-    # The last bit of torch's levels depends on its release and on the processor's vector width.
-    np.testing.assert_allclose(ours, torch.arange(0, 1, 0.01), rtol=0, atol=1e-7)
+    # The last bit of torch's levels depends on the processor's vector width and, for the four that
+    # fill no vector, on its release. In torch 2.14 those four are exact.
+    theirs = torch.arange(0, 1, 0.01).numpy()
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-7)
+    np.testing.assert_array_equal(ours[96:], np.float32(exact[96:]))
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":
+        np.testing.assert_array_equal(ours[:96], theirs[:96])
 
 
 def test_only_densecap_makes_rare_words_of_references_unknown():
