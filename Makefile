@@ -3,18 +3,19 @@ PYTHON ?= python$(shell cat .python-version)
 GPU_PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOCK := constraints.txt
 
 .PHONY: install demo test-tools test test-gpu lint check bench bench-gpu
 
 install: $(VENV)/.installed
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.installed: pyproject.toml $(LOCK)
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -e .
+	$(BIN)/pip install -c $(LOCK) -e .
 	touch $@
 
 $(VENV)/.developing: $(VENV)/.installed
-	$(BIN)/pip install -e '.[dev,bench]'
+	$(BIN)/pip install -c $(LOCK) -e '.[dev,bench]'
 	touch $@
 
 demo: install
@@ -48,3 +49,15 @@ check: lint test
 
 bench: $(VENV)/.developing
 	$(BIN)/python -m benchmarks $(NAMES)
+
+# Record the newest releases that fit together. Run `make check` before keeping them.
+.PHONY: lock
+lock:
+	set -e; fresh=$$(mktemp -d); trap 'rm -r "$$fresh"' EXIT; $(PYTHON) -m venv "$$fresh"; \
+	"$$fresh/bin/pip" install '.[dev,bench]'; \
+	"$$fresh/bin/pip" list --format=freeze --exclude scenebench --exclude pip > $(LOCK)
+
+# Two whole installs, from the wheel and from this repository's last commit. Each takes minutes.
+.PHONY: test-install
+test-install: $(VENV)/.developing
+	SCENEBENCH_TEST_INSTALL=1 $(BIN)/pytest tests/test_install.py

@@ -1,12 +1,15 @@
 """Opening the store, and bringing its schema up to date."""
 
+import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
 from scenebench.errors import InputError
-from scenebench.paths import home
+from scenebench.paths import home, replacing
 
 from .connection import Database
 from .reader import Reader
@@ -78,7 +81,28 @@ def _migrate(database: Database, connection: Connection) -> None:
         connection.execute(text("BEGIN IMMEDIATE"))
     else:
         connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
-    if _revision(database, connection) < REVISION:
+    if (revision := _revision(database, connection)) < REVISION:
+        if database.file and revision:
+            _back_up(database.file, revision)
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "scenebench.store:migrations")
         command.upgrade(config, "head")
+
+
+def _back_up(file: Path, revision: int) -> None:
+    """Copy the store beside itself. The caller holds its write lock, and has written nothing."""
+    target = file.with_name(f"{file.stem}.schema-{revision}{file.suffix}")
+    try:
+        # Not a plain copy: closing any handle on the file would drop this process's lock.
+        with (
+            replacing(target) as partial,
+            closing(sqlite3.connect(file)) as source,
+            closing(sqlite3.connect(partial)) as copy,
+        ):
+            shutil.copymode(file, partial)
+            source.backup(copy)
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(
+            f"{file} needs an upgrade, and its backup {target.name} could not be written: {error}. "
+            "Nothing was changed. Free some space beside it."
+        ) from None
