@@ -23,18 +23,23 @@ class Comparison:
 def compare(first: str, second: str, *, protocol: str | None = None) -> Comparison:
     """`second` minus `first`. Each is the id or the name of a run or a group."""
     with open_store() as store:
-        a, b = finished_group(store, first), finished_group(store, second)
-        one, other = a.finished[0], b.finished[0]
-        if (one.task, one.evaluation_fingerprint) != (other.task, other.evaluation_fingerprint):
-            raise InputError(
-                f"{first!r} was scored on {one.data} (fingerprint "
-                f"{one.evaluation_fingerprint}) and {second!r} on {other.data} "
-                f"({other.evaluation_fingerprint}). Only scores on the same annotations can be "
-                "paired: run `platform evaluate` or `platform score` on the same data."
-            )
-        shared = next((name for name in one.scores if name in other.scores), None)
-        protocol = choose_protocol(one.task, protocol or shared)
-        sides = [_results(store, group, protocol) for group in (a, b)]
+        return compare_in(store, first, second, protocol=protocol)
+
+
+def compare_in(store: Reader, first: str, second: str, *, protocol: str | None) -> Comparison:
+    """As `compare`, in a store that is already open."""
+    a, b = finished_group(store, first), finished_group(store, second)
+    one, other = a.finished[0], b.finished[0]
+    if (one.task, one.evaluation_fingerprint) != (other.task, other.evaluation_fingerprint):
+        raise InputError(
+            f"{first!r} was scored on {one.data} (fingerprint "
+            f"{one.evaluation_fingerprint}) and {second!r} on {other.data} "
+            f"({other.evaluation_fingerprint}). Only scores on the same annotations can be "
+            "paired: run `platform evaluate` or `platform score` on the same data."
+        )
+    shared = next((name for name in one.scores if name in other.scores), None)
+    protocol = choose_protocol(one.task, protocol or shared)
+    sides = [results_under(store, group, protocol) for group in (a, b)]
     rows = differences(*sides)
     if not rows:
         raise InputError(
@@ -42,7 +47,7 @@ def compare(first: str, second: str, *, protocol: str | None = None) -> Comparis
             "`platform show` says what each left out."
         )
 
-    notes = [_reach(len(a.finished), len(b.finished))]
+    notes = [reach(len(a.finished), len(b.finished))]
     if one.setting != other.setting:
         notes.append(
             f"The settings differ, {one.setting} against {other.setting}: the models were given "
@@ -60,14 +65,14 @@ def compare(first: str, second: str, *, protocol: str | None = None) -> Comparis
     return Comparison(a, b, protocol, rows, changes(*sides), tuple(notes))
 
 
-def _results(store: Reader, group: Group, protocol: str) -> list[ProtocolResult]:
+def results_under(store: Reader, group: Group, protocol: str) -> list[ProtocolResult]:
     if any(protocol not in run.scores for run in group.finished):
         raise InputError(f"{group.id} has no scores under {protocol}. Choose another --protocol.")
     results = (result for run in group.finished for result in store.results(run.id))
     return [result for result in results if result.protocol == protocol]
 
 
-def _reach(first: int, second: int) -> str:
+def reach(first: int, second: int) -> str:
     """What a comparison of this many runs can tell."""
     if min(first, second) > 1:
         return "The intervals count the noise of scenes and of seeds, so they compare the methods."
