@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,14 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SCENEBENCH_HOME", str(folder))
     monkeypatch.delenv("SCENEBENCH_DATABASE_URL", raising=False)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _installed_plugins_alone():
+    """Plugins that one test gave by their paths must not reach the next."""
+    yield
+    if (importing := sys.modules.get("scenebench.registry.importing")) and importing.in_use():
+        sys.modules["scenebench.registry"].use_snapshots(())
 
 
 @pytest.fixture(scope="session")

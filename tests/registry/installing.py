@@ -1,7 +1,7 @@
 import sys
 from contextlib import contextmanager
 
-from scenebench.registry import load_registry
+from scenebench.registry import load_registry, use_snapshots
 
 
 @contextmanager
@@ -18,6 +18,7 @@ def installed(folder, **sources):
     try:
         yield load_registry()
     finally:
+        use_snapshots(())
         sys.path.remove(str(folder))
         load_registry.cache_clear()
         for name in sources:

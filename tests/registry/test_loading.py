@@ -1,5 +1,6 @@
 import pytest
 
+from scenebench.config import resolve
 from scenebench.errors import InputError
 from scenebench.registry import load_registry
 from tests.registry.installing import installed
@@ -42,6 +43,10 @@ def test_built_in_stages_arrive_through_entry_points():
         (plugin(hook="scenebench_relation_encoder"), "unknown hook"),
         (plugin(base="Decoder"), "must extend RelationEncoder"),
         (plugin(name="My.Encoder"), "lower-case"),
+        ("x = 1\n1 / 0", "at broken.py line 2"),
+        ("from scenebench.api import Future\nSCENEBENCH_API = 2", "Upgrade scenebench"),
+        ("SCENEBENCH_API: int = 0\n" + plugin(), "needs version 0 of the plugin API"),
+        ("SCENEBENCH_API = '1'\n" + plugin(), "plain number"),
     ],
 )
 def test_a_broken_plugin_is_listed_and_the_others_work(tmp_path, source, error):
@@ -57,7 +62,11 @@ def test_a_broken_plugin_is_listed_and_the_others_work(tmp_path, source, error):
 def test_a_name_claimed_twice_names_both_and_spares_the_rest(tmp_path):
     with installed(tmp_path, rival=plugin("slgc")) as registry:
         with pytest.raises(InputError, match=r"scenebench .* and rival"):
-            registry.find("relation-encoder", "slgc")
+            resolve("slgc", "demo")
+        with pytest.raises(InputError, match=r"scenebench .* and rival"):
+            resolve("more", "demo", ["relation_encoders=[slgc]"])
+        # MORE means its own.
+        assert resolve("more", "demo").stages[1].options.neighbors == 4
         assert "rival" in registry.problems[0].error
         assert registry.find("relation-encoder", "otag").package == "scenebench"
 

@@ -39,7 +39,10 @@ from .suppression import suppress_captions
 from .svm import LinearSvm, stratified_folds
 from .words import WordEmbedding
 
+API_VERSION = 1  # a plugin declares the one it needs as `SCENEBENCH_API`
+
 __all__ = [
+    "API_VERSION",
     "Annotations",
     "Batch",
     "CaptionLstm",

@@ -9,16 +9,17 @@ from pydantic import Field
 from scenebench.api import Search
 from scenebench.engine import TrainOptions
 from scenebench.errors import InputError
-from scenebench.registry import STAGE_KINDS, load_registry
+from scenebench.registry import STAGE_KINDS, Entry, load_registry, submitted
 from scenebench.suggestions import suggest
 
 from .layers import FILE_KEYS, Layer, Setting, config_layers, merge, override_layer
+from .plugins import still_used, use_plugins
 from .spec import MAX_SEED, STAGE_KEYS, Choice, RunSpec, WordOptions
 from .validation import build_options, convert
 from .variants import Variant
 
 SECTIONS: Mapping[str, type[Any]] = {"train": TrainOptions, "words": WordOptions, "search": Search}
-PLAIN_KEYS = ("method", "seed", "metrics", "freeze", *STAGE_KEYS.values())
+PLAIN_KEYS = ("method", "seed", "metrics", "freeze", "plugins", *STAGE_KEYS.values())
 CAPTIONER = ("detector", "relation-encoder", "decoder")  # what `freeze: [captioner]` stands for
 
 
@@ -31,20 +32,21 @@ def resolve(
     variant: Variant | None = None,
     parent: Mapping[str, Any] | None = None,
 ) -> RunSpec:
-    """`plugin` is a method, or a stage to swap into the config's base method.
+    """`plugin` is a method, or else a stage, data set or metric for the config's base method.
+
+    It is given by its name, its path, or PATH:NAME.
 
     `parent` is the stored spec of the run that this one starts from.
     """
-    registry, variant = load_registry(), variant or Variant()
-    kinds = ["method", *STAGE_KINDS]
-    if any(entry.kind == "method" and entry.name == plugin for entry in registry.entries):
-        kinds = ["method"]  # as `votenet`, which is a detector too
-    entry = registry.find_among(kinds, plugin, "installed method or stage")
+    variant = variant or Variant()
     documents, typed = config_layers(str(config)), override_layer(overrides)
     if (own := variant.own) and "extends" in own.values:  # in place of the file's own preset
         presets = config_layers(str(own.values["extends"]), own.folder)
         documents = [*presets, *(document for document in documents if document.users)]
     last = [typed, *variant.layers]
+    given, inherited = use_plugins(merge([*documents, *last]), parent, plugin)
+    registry, entry = load_registry(), submitted(plugin, next(iter(given), None))
+    plugin = entry.name
     if entry.kind == "method":
         if typed.values.get("method", plugin) != plugin:
             raise InputError(f"--set method: {plugin} is a method itself. Submit one of the two.")
@@ -59,7 +61,12 @@ def resolve(
             registry.find("method", name)
         layers += [document, *([by_method[base]] if base in by_method else [])]
     notes = []
-    if entry.kind != "method":
+    if entry.kind == "dataset":
+        layers.append(Layer(plugin, {"dataset.name": plugin}))
+    elif entry.kind == "metric":
+        listed = _value(merge([*layers, *last]), "metrics", tuple[str, ...], ())
+        last.append(Layer(plugin, {"metrics": list(dict.fromkeys([*listed, plugin]))}))
+    elif entry.kind != "method":
         key = STAGE_KEYS[entry.kind]
         chain = entry.kind == "relation-encoder"
         replaced = _value(merge(layers), key, tuple[str, ...], ()) if chain else ()
@@ -79,7 +86,7 @@ def resolve(
     spec = _build(base, merge(layers), variant.swept if variant.label else [typed])
 
     names = [stage.name for stage in spec.stages]
-    if entry.kind != "method" and plugin not in names:
+    if entry.kind != "method" and plugin not in (*names, spec.dataset.name, *spec.metrics):
         raise InputError(f"--set leaves {plugin} out of the run. Name it there, or submit {base}.")
     recipe = _chosen(merge(layers[:1]))
     if plugin not in names and any(plugin in chosen for chosen in recipe.values()):
@@ -95,8 +102,11 @@ def resolve(
     # A run shows its partition apart, and a method's mean is taken over them.
     swept = [text for key, text in variant.point.items() if key != "dataset.partition"]
     marks = ", ".join(filter(None, [variant.name, *swaps, *swept]))
+    inherited = still_used(inherited, spec)
+    notes += [f"{each.package} runs as it was in the earlier run." for each in inherited]
     return replace(
         spec,
+        snapshots=(*given, *inherited),
         method=f"{base} ({marks})" if marks else base,
         frozen=_frozen(spec.stages, asked),
         notes=tuple(notes),
@@ -134,27 +144,36 @@ def reopen(stored: Mapping[str, Any], overrides: Sequence[str] = ()) -> RunSpec:
     """The spec of a trained run, changed only in what does not need training again."""
     typed = override_layer(overrides)
     for key, _ in typed.settings():
-        fixed = key.partition(".")[0] in {"train", "words", *PLAIN_KEYS} - {"metrics"}
+        fixed = key.partition(".")[0] in {"train", "words", *PLAIN_KEYS} - {"metrics", "plugins"}
         if fixed and key != "train.device":
             raise InputError(f"--set {key}: the run is already trained. Submit a new run instead.")
     config = {**stored["config"], "train": {**stored["config"]["train"], "device": "auto"}}
-    spec = _build(config["method"], merge([Layer("the run", config, users=False), typed]), [typed])
-    return replace(spec, method=stored["method"])
+    given, inherited = use_plugins(merge([typed]), stored)
+    settings = merge([Layer("the run", config, users=False), typed])
+    try:
+        spec = _build(config["method"], settings, [typed])
+    except InputError as error:
+        if len(given) + len(inherited) >= len(stored.get("snapshots", ())):
+            raise
+        raise InputError(
+            f"{error} The run used a plugin by its path, and a run's folder holds no code. "
+            "Install that plugin, or name the run by its id in the store that it was made in."
+        ) from error
+    return replace(spec, method=stored["method"], snapshots=(*given, *inherited))
 
 
 def _build(base: str, settings: dict[str, Setting], strict: Collection[Layer]) -> RunSpec:
-    registry = load_registry()
     stages: list[Choice] = []
     for kind, names in _chosen(settings).items():
         for name in names:
             if name in (*SECTIONS, *PLAIN_KEYS, "dataset", *(stage.name for stage in stages)):
                 raise InputError(f"The name {name!r} stands for two things in this run. Keep one.")
-            options = registry.find(kind, name).component.options
+            options = _find(kind, name, settings[STAGE_KEYS[kind]]).component.options
             stages.append(Choice(kind, name, build_options(options, name, settings)))
     _refuse_unknown(settings, stages, strict)
     metrics = _value(settings, "metrics", tuple[str, ...], ())
     for name in metrics:
-        registry.find("metric", name)
+        _find("metric", name, settings["metrics"])
     return RunSpec(
         method=base,
         base_method=base,
@@ -164,6 +183,12 @@ def _build(base: str, settings: dict[str, Setting], strict: Collection[Layer]) -
         metrics=metrics,
         **{name: build_options(cls, name, settings) for name, cls in SECTIONS.items()},
     )
+
+
+def _find(kind: str, name: str, setting: Setting) -> Entry:
+    if setting.layer.users:
+        return load_registry().find_among([kind], name, kind.replace("-", " "))
+    return load_registry().find(kind, name)
 
 
 def _value(settings: Mapping[str, Setting], key: str, hint: Any, default: Any) -> Any:
@@ -188,7 +213,7 @@ def _dataset(settings: Mapping[str, Setting]) -> Choice:
     name = _value(settings, "dataset.name", str, None)
     if name is None:
         raise InputError("The config names no data set. Add `extends: PRESET` or `dataset.name`.")
-    options = load_registry().find("dataset", name).component.options
+    options = _find("dataset", name, settings["dataset.name"]).component.options
     known = {f"dataset.{field.name}" for field in fields(options)}
     # When the user changes the data set, a preset's keys for the former one lapse.
     changed = settings["dataset.name"].layer.users

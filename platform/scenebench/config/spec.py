@@ -1,13 +1,16 @@
 """All that defines a run."""
 
+import base64
 import json
+import pickle
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from scenebench.api import Search
 from scenebench.engine import TrainOptions
-from scenebench.registry import STAGE_KINDS
+from scenebench.registry import STAGE_KINDS, Snapshot, known_snapshot, use_snapshots
 
 MAX_SEED = 2**31 - 1
 
@@ -54,6 +57,12 @@ class RunSpec:
     metrics: tuple[str, ...] = ()
     frozen: tuple[str, ...] = ()  # names of stages
     notes: tuple[str, ...] = ()  # what resolving did that the user may not expect
+    snapshots: tuple[Snapshot, ...] = ()  # of the plugins that were given by their paths
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The options are instances of a plugin's classes, so its code must arrive first."""
+        use_snapshots(self.snapshots)
+        return _unpickle, (self.snapshots, pickle.dumps(vars(self)))
 
     def to_json(self) -> dict[str, Any]:
         """The stored form. Its `config` has every key, in the shape of a config file."""
@@ -68,5 +77,26 @@ class RunSpec:
         config |= {stage.name: asdict(stage.options) for stage in self.stages}
         config |= {key: asdict(getattr(self, key)) for key in ("train", "words", "search")}
         config["metrics"] = self.metrics
-        stored = {"method": self.method, "frozen": self.frozen, "config": config}
+        stored: dict[str, Any] = {"method": self.method, "frozen": self.frozen, "config": config}
+        if self.snapshots:
+            stored["snapshots"] = [snapshot.digest for snapshot in self.snapshots]
+            stored["code"] = {
+                snapshot.digest: base64.b64encode(snapshot.archive).decode()
+                for snapshot in self.snapshots
+            }
         return dict(json.loads(json.dumps(stored, default=str)))
+
+
+def stored_snapshots(stored: Mapping[str, Any]) -> tuple[Snapshot, ...]:
+    """A spec from a run's folder has no `code`, and gets only what this store has used before."""
+    code = stored.get("code", {})
+    found = (
+        Snapshot(base64.b64decode(code[digest])) if digest in code else known_snapshot(str(digest))
+        for digest in stored.get("snapshots", ())
+    )
+    return tuple(filter(None, found))
+
+
+def _unpickle(snapshots: tuple[Snapshot, ...], values: bytes) -> RunSpec:
+    use_snapshots(snapshots)
+    return RunSpec(**pickle.loads(values))

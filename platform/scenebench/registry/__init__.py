@@ -1,6 +1,22 @@
 """Finding and loading plugins."""
 
-from .entries import STAGE_KINDS, Entry, Problem, Registry
-from .loading import load_registry
+from .entries import KINDS, STAGE_KINDS, Entry, Problem, Registry
+from .loading import load_registry, use_snapshots
+from .references import load_paths, select, split_reference, submitted
+from .snapshots import Snapshot, known_snapshot
 
-__all__ = ["STAGE_KINDS", "Entry", "Problem", "Registry", "load_registry"]
+__all__ = [
+    "KINDS",
+    "STAGE_KINDS",
+    "Entry",
+    "Problem",
+    "Registry",
+    "Snapshot",
+    "known_snapshot",
+    "load_paths",
+    "load_registry",
+    "select",
+    "split_reference",
+    "submitted",
+    "use_snapshots",
+]

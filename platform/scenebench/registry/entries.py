@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,9 @@ from scenebench import api
 from scenebench.errors import InputError
 from scenebench.suggestions import suggest
 
+from .snapshots import Snapshot
+
+CORE = "scenebench"  # the package of the built-in plugins
 # In the order of the pipeline.
 STAGE_KINDS: Mapping[str, type[api.Stage]] = {
     "detector": api.Detector,
@@ -21,6 +25,7 @@ STAGE_KINDS: Mapping[str, type[api.Stage]] = {
     "pooling": api.Pooling,
     "scene-classifier": api.SceneClassifier,
 }
+KINDS = (*STAGE_KINDS, "method", "dataset", "metric")
 
 
 @dataclass(frozen=True)
@@ -30,9 +35,12 @@ class Entry:
     package: str
     version: str
     component: Any  # a `Method` or a `Metric` for those kinds, else a `Component`
+    snapshot: Snapshot | None = None  # of a plugin given by its path
 
     def source_hash(self) -> str:
         """Of all Python files in the top-level package, or the module, that defines it."""
+        if self.snapshot:
+            return self.snapshot.digest
         code = self.component.measure if self.kind == "metric" else self.component.build
         source = Path(inspect.getfile(__import__(code.__module__.partition(".")[0])))
         files = sorted(source.parent.rglob("*.py")) if source.stem == "__init__" else [source]
@@ -43,6 +51,7 @@ class Entry:
 class Problem:
     source: str
     error: str
+    snapshot: Snapshot | None = None
 
 
 @dataclass(frozen=True)
@@ -51,9 +60,17 @@ class Registry:
     problems: tuple[Problem, ...]
 
     def find(self, kind: str, name: str) -> Entry:
+        """As a method or a preset means it: no plugin can take a built-in name from them."""
+        for entry in self.entries:
+            if (entry.kind, entry.name, entry.package) == (kind, name, CORE) and not entry.snapshot:
+                return entry
         return self.find_among([kind], name, kind.replace("-", " "))
 
+    def offered_by(self, snapshot: Snapshot) -> tuple[Entry, ...]:
+        return tuple(entry for entry in self.entries if entry.snapshot == snapshot)
+
     def find_among(self, kinds: Collection[str], name: str, noun: str) -> Entry:
+        """As a user means it, who may mean either of two that share the name."""
         offered = [entry for entry in self.entries if entry.kind in kinds]
         found = [entry for entry in offered if entry.name == name]
         if len(found) > 1:
@@ -61,6 +78,8 @@ class Registry:
         if not found:
             broken = "".join(f" {p.source} did not load ({p.error})." for p in self.problems)
             hint = suggest(name, {entry.name for entry in offered})
+            if os.path.isdir(name):  # noqa: PTH112 (it never raises)
+                hint = f"For the folder, write ./{name}"
             raise InputError(f"No {noun} is named {name!r}. {hint}{broken}")
         return found[0]
 

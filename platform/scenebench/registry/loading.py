@@ -3,47 +3,102 @@
 pluggy's own loader stops at the first plugin that fails, and skips a repeated name in silence.
 """
 
+import ast
 import re
-from collections.abc import Iterator
+import traceback
+from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
 from functools import cache
-from importlib.metadata import entry_points, version
+from importlib.metadata import EntryPoint, entry_points, version
+from importlib.util import find_spec
 from itertools import groupby
+from pathlib import Path
 
 import pluggy
 
-from scenebench.api import Component, Dataset, DatasetOptions, Method, Metric
+from scenebench.api import API_VERSION, Component, Dataset, DatasetOptions, Method, Metric
 from scenebench.api.hooks import Hooks
 from scenebench.data.catalog import BUILT_IN
 
-from .entries import STAGE_KINDS, Entry, Problem, Registry, clash
+from .entries import CORE, KINDS, STAGE_KINDS, Entry, Problem, Registry, clash
+from .importing import in_use, mount
+from .snapshots import Snapshot, top_level
 
-KINDS = (*STAGE_KINDS, "method", "dataset", "metric")
+
+def use_snapshots(snapshots: Sequence[Snapshot]) -> Registry:
+    """From now on `load_registry` has these plugins beside the installed ones, and no others."""
+    if mount(snapshots):
+        load_registry.cache_clear()
+    return load_registry()
 
 
 @cache
 def load_registry() -> Registry:
     entries = [
-        Entry("dataset", name, "scenebench", version("scenebench"), Component(name, *classes))
+        Entry("dataset", name, CORE, version(CORE), Component(name, *classes))
         for name, classes in BUILT_IN.items()
     ]
     problems = []
-    for point in entry_points(group="scenebench"):
-        package, release = (point.dist.name, point.dist.version) if point.dist else ("", "")
+    for point, package, release, snapshot in _points():
         try:
+            _check_version(point)
             offers = list(_offers(point.load()))
         except (Exception, SystemExit) as error:  # a plugin may fail in any way
-            problems.append(
-                Problem(f"{package} ({point.value})", f"{type(error).__name__}: {error}")
-            )
+            problems.append(Problem(f"{package} ({point.value})", _explain(error, point), snapshot))
         else:
-            entries += [Entry(kind, item.name, package, release, item) for kind, item in offers]
+            entries += [Entry(k, item.name, package, release, item, snapshot) for k, item in offers]
 
     entries.sort(key=lambda entry: (KINDS.index(entry.kind), entry.name))
     for (kind, name), group in groupby(entries, key=lambda entry: (entry.kind, entry.name)):
         if len(claims := list(group)) > 1:
             problems.append(Problem(f"The {kind} {name}", clash(claims)))
     return Registry(tuple(entries), tuple(problems))
+
+
+def _points() -> Iterator[tuple[EntryPoint, str, str, Snapshot | None]]:
+    """Each with its package and version. A snapshot stands in for an installed copy of itself."""
+    replaced = {module for snapshot in in_use() for module in snapshot.modules}
+    for point in entry_points(group="scenebench"):
+        if top_level(point.value) not in replaced:
+            package, release = (point.dist.name, point.dist.version) if point.dist else ("", "")
+            yield point, package, release, None
+    for snapshot in in_use():
+        for value in snapshot.points:
+            point = EntryPoint(snapshot.package, value, "scenebench")
+            yield point, snapshot.package, snapshot.version, snapshot
+
+
+def _check_version(point: EntryPoint) -> None:
+    """Read `SCENEBENCH_API` from the source, since code for another API may not even import."""
+    found = find_spec(point.module)
+    if found is None or not (found.origin or "").endswith(".py"):
+        return
+    source = Path(str(found.origin))
+    for statement in ast.parse(source.read_bytes(), source).body:
+        match statement:
+            case ast.Assign([ast.Name("SCENEBENCH_API")], value) | ast.AnnAssign(
+                ast.Name("SCENEBENCH_API"), _, ast.expr() as value
+            ):
+                needed = value.value if isinstance(value, ast.Constant) else None
+                if not isinstance(needed, int):
+                    raise ImportError(f"SCENEBENCH_API must be a plain number, as in {API_VERSION}")
+                if needed != API_VERSION:
+                    older = "scenebench" if needed > API_VERSION else "the plugin"
+                    raise ImportError(
+                        f"it needs version {needed} of the plugin API, and scenebench "
+                        f"{version(CORE)} has version {API_VERSION}. Upgrade {older}"
+                    )
+
+
+def _explain(error: BaseException, point: EntryPoint) -> str:
+    """With the last line of the plugin's own code that ran."""
+    module = top_level(point.value)
+    places = [
+        f", at {Path(frame.f_code.co_filename).name} line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if top_level(frame.f_globals.get("__name__", "")) == module
+    ]
+    return f"{type(error).__name__}: {error}{places[-1] if places else ''}"
 
 
 def _offers(plugin: object) -> Iterator[tuple[str, Component | Method | Metric]]:

@@ -38,8 +38,14 @@ class Card:
 
     def write(self) -> None:
         facts = {name: value for name, value in asdict(self).items() if name != "folder"}
+        facts["spec"] = _without_code(self.spec)
         with replacing(self.folder / CARD) as partial:
             partial.write_text(json.dumps(facts, indent=1), encoding="utf-8")
+
+
+def _without_code(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """Run folders get passed around, and using one must not run a stranger's code."""
+    return {key: value for key, value in spec.items() if key != "code"}
 
 
 def find_card(reference: str) -> Card:
@@ -50,7 +56,7 @@ def find_card(reference: str) -> Card:
             card = Card(folder=folder, **read_json(path))
             if not isinstance(card.spec["config"]["dataset"], dict):
                 raise ValueError("it names no data set")
-            return replace(card, marks=tuple(card.marks))
+            return replace(card, marks=tuple(card.marks), spec=_without_code(card.spec))
     if os.sep in reference and os.path.isdir(folder):  # noqa: PTH112 (it never raises)
         raise InputError(
             f"{folder} has no {CARD}, so it is not the folder of a finished run. Name one of the "

@@ -13,14 +13,13 @@ from scenebench.data.splits import load_split, load_training
 from scenebench.engine import (
     Checkpoint,
     Pipeline,
-    choose_device,
     has_gradients,
     is_fitted,
     latest_checkpoint,
     learns,
 )
 from scenebench.records import Report, Setting, Task, fingerprint, silent
-from scenebench.registry import load_registry
+from scenebench.registry import Entry, load_registry, use_snapshots
 
 from .weights import CHECKPOINTS, assemble, choose_vocabulary, inheritance
 
@@ -50,6 +49,7 @@ class Plan:
     hidden: bool  # the split has no labels, so the run only predicts
     train_fingerprint: str | None  # None where nothing is trained
     evaluation_fingerprint: str
+    scored_inputs: str  # identifies the scored scenes' points or pixels, which the above does not
     training_ids: frozenset[str]  # with those of every run that it starts from
     parameters: int
     word_vectors: str | None
@@ -107,9 +107,17 @@ def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = 
     # Fetch the pretrained weights now, so that a missing file or hub stops nothing under way.
     assemble(spec, dataset, vocabulary, checkpoint, pipeline.stages.keys() - set(inherited))
     train_fingerprint = data_fingerprint(dataset, training, report) if learning else None
-    dataset.prepare(scored, report)
     return _plan(
-        spec, dataset, scored, pipeline, parent, inherited, notes, training, train_fingerprint
+        spec,
+        dataset,
+        scored,
+        pipeline,
+        parent,
+        inherited,
+        notes,
+        training,
+        train_fingerprint,
+        report,
     )
 
 
@@ -124,8 +132,7 @@ def plan_evaluation(spec: RunSpec, parent: Parent, report: Report = silent) -> P
             f"The weights of run {parent.id} do not fit {' and '.join(unfit)} with these options, "
             "inputs or scene classes. Use those that it was trained with."
         )
-    dataset.prepare(scored, report)
-    return _plan(spec, dataset, scored, pipeline, parent, inherited, [], (), None)
+    return _plan(spec, dataset, scored, pipeline, parent, inherited, [], (), None, report)
 
 
 def as_parent(plan: Plan, name: str) -> Parent:
@@ -139,7 +146,9 @@ def as_parent(plan: Plan, name: str) -> Parent:
 
 
 def open_dataset(spec: RunSpec) -> Dataset:
-    build: type[Any] = load_registry().find("dataset", spec.dataset.name).component.build
+    """Planning and executing start here, so this also brings the run's own plugins into use."""
+    registry = use_snapshots(spec.snapshots)
+    build: type[Any] = registry.find("dataset", spec.dataset.name).component.build
     dataset: Dataset = build(spec.dataset.options)
     dataset.painter = paint_points  # it needs torch, which the readers do not load
     return dataset
@@ -258,6 +267,11 @@ def _scored(
     return scenes
 
 
+def _provenance(entry: Entry) -> dict[str, str]:
+    facts = {"package": entry.package, "version": entry.version, "source": entry.source_hash()}
+    return facts | ({"path": f"plugins/{entry.snapshot.digest}"} if entry.snapshot else {})
+
+
 def _plan(
     spec: RunSpec,
     dataset: Dataset,
@@ -268,8 +282,9 @@ def _plan(
     notes: list[str],
     training: Collection[str],
     train_fingerprint: str | None,
+    report: Report,
 ) -> Plan:
-    choose_device(spec.train.device)
+    scored_inputs = dataset.prepare(scored, report)
     registry = load_registry()
     entries = [registry.find(choice.kind, choice.name) for choice in (spec.dataset, *spec.stages)]
     for name in spec.metrics:
@@ -308,13 +323,11 @@ def _plan(
         hidden=hidden,
         train_fingerprint=train_fingerprint,
         evaluation_fingerprint=fingerprint(scored),
+        scored_inputs=scored_inputs,
         training_ids=training_ids,
         parameters=sum(weight.numel() for weight in pipeline.parameters()),
         word_vectors=vectors if any(stage.kind == "decoder" for stage in spec.stages) else None,
-        plugins={
-            e.name: {"package": e.package, "version": e.version, "source": e.source_hash()}
-            for e in entries
-        },
+        plugins={entry.name: _provenance(entry) for entry in entries},
         notes=(
             *spec.notes,
             *notes,
