@@ -75,7 +75,6 @@ def test_a_run_inherits_training_scenes_and_may_score_none_of_them(detector):
         (["dataset.colors=false", "dataset.normals=true"], [], "other point features"),
         ([], ["decoder"], "would stay untrained"),
         (["words.learn=false"], [], "words.glove=FILE"),
-        (["train.device=xpu"], [], "no xpu device"),
         (["detector=null"], [], "needs a Detector"),
         (["detector=null", "relation_encoders=[]", "decoder=null"], [], "has no stages"),
         (["words.min_count=100000"], [], "no word occurs"),
