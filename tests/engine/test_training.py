@@ -108,12 +108,12 @@ def test_a_run_keeps_its_last_two_checkpoints(tmp_path):
     pipeline = toy_pipeline(Halves, OneWord)
     options = replace(OPTIONS, checkpoint_minutes=0)
 
-    def save(step):
-        engine.save_checkpoint(pipeline, (), tmp_path, step)
+    def save(moment):
+        engine.save_checkpoint(pipeline, (), tmp_path, moment.step)
 
     engine.train(pipeline, flags("train"), options, save=save)
     paths = sorted(tmp_path.iterdir())
-    assert [path.stem for path in paths] == ["step-000000011", "step-000000012"]
+    assert [path.stem for path in paths] == ["step-000000010", "step-000000011"]
     assert engine.latest_checkpoint(tmp_path).vocabulary.words == VOCABULARY.words
     paths[-1].write_bytes(paths[-1].read_bytes()[:-9])
     with pytest.raises(InputError, match="damaged"):

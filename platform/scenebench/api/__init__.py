@@ -20,6 +20,7 @@ from .frames import Frames
 from .graph import Graph, check_chain, nearest_neighbors, take
 from .hooks import Component, Method, Metric, hookimpl
 from .lstm import CaptionLstm, LstmOptions
+from .means import mean_over
 from .outputs import Captions, Context, Matches, Regions, Targets, pad_regions
 from .photos import ImageFeatures, SceneCnnOptions, check_sides
 from .search import Search, search_words
@@ -94,6 +95,7 @@ __all__ = [
     "hookimpl",
     "image_frames",
     "load_backbone",
+    "mean_over",
     "nearest_neighbors",
     "normalize_pixels",
     "pad_regions",

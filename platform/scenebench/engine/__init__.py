@@ -1,6 +1,7 @@
 """Training and prediction: from a data set and stages to plain predictions."""
 
-from .checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
+from . import workers
+from .checkpoints import Checkpoint, Place, latest_checkpoint, save_checkpoint
 from .frozen import FrozenCaptions, FrozenRegions
 from .learning import has_gradients, learn, learns
 from .loading import Scenes
@@ -8,13 +9,16 @@ from .memory import keep_freed_memory
 from .options import TrainOptions, choose_device
 from .pipeline import Pipeline, build_pipeline
 from .prediction import fit, is_fitted, predict
+from .resuming import Keeper, stoppable
 from .training import train
 
 __all__ = [
     "Checkpoint",
     "FrozenCaptions",
     "FrozenRegions",
+    "Keeper",
     "Pipeline",
+    "Place",
     "Scenes",
     "TrainOptions",
     "build_pipeline",
@@ -28,5 +32,7 @@ __all__ = [
     "learns",
     "predict",
     "save_checkpoint",
+    "stoppable",
     "train",
+    "workers",
 ]

@@ -1,18 +1,22 @@
 """The order in which a pipeline learns: the captioner, then each later stage from its output."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from torch import Tensor
 
 from scenebench.api import Decoder, Detector, Selector, Stage
-from scenebench.records import Report, silent
+from scenebench.records import UNSUPERVISED, Report, silent
 
+from . import workers
+from .checkpoints import Place, load_weights
 from .frozen import FrozenCaptions, FrozenRegions
 from .loading import Scenes
+from .moments import Moment
 from .options import TrainOptions, choose_device
 from .pipeline import Pipeline
 from .prediction import fit, is_fitted
+from .resuming import Keeper, stoppable
 from .self_critical import Reward
 from .training import train
 
@@ -29,63 +33,147 @@ def learn(
     *,
     seed: int = 0,
     report: Report = silent,
-    save: Callable[[int], object] | None = None,
+    keeper: Keeper | None = None,
     reward: Reward | None = None,
 ) -> tuple[str, ...]:
     """Train and fit all that is not frozen, and leave it frozen. Notes say what did not learn.
 
     `key` identifies the data together with the source and options of the named stages.
+    A run that the `keeper` resumes skips the steps that it has taken, but fits again: a fitted
+    stage may know more of the training scenes than its weights hold.
     """
     device = choose_device(options.device)
-    notes: list[str] = []
-
-    def descend(part: Pipeline, cached: FrozenRegions | FrozenCaptions | None, phase: str) -> None:
-        before = _trainable(part)
-        train(
-            part,
-            scenes,
-            options,
-            seed=seed,
-            report=report,
-            save=save,
-            cached=cached,
-            phase=phase,
-            reward=reward,
-        )
-        if options.total_steps(len(scenes.ids)):
-            notes.extend(_unlearned(part, before))
+    phases = _Phases(scenes, seed, report, reward, keeper)
+    report = stoppable(report, phases.stopping)
+    later = [
+        name
+        for name, stage in pipeline.stages.items()
+        if name not in {*pipeline.frozen, *pipeline.captioner} and learns(stage)
+    ]
 
     captioner, regions = pipeline.part(pipeline.captioner), None
     detector, first = captioner.first(Detector), pipeline.captioner[:1]
-    if detector and pipeline.frozen.issuperset(first) and has_gradients(captioner):
+    _agree(pipeline)
+    frozen = pipeline.frozen.issuperset(first)
+    if detector and frozen and has_gradients(captioner) and not phases.is_done():
         vocabulary = pipeline.vocabulary
         regions = FrozenRegions.build(detector, scenes, vocabulary, options, key(first), report)
-    descend(captioner, regions, "training")
+    fitted = any(is_fitted(s) for n, s in captioner.stages.items() if n not in pipeline.frozen)
+    phases.train(captioner, options, regions, "training", last=not (later or fitted))
     fit(captioner, scenes, device, report, seed=seed)
+    if fitted:
+        phases.fitted(captioner)
     pipeline.freeze(pipeline.captioner)
     options = replace(options, self_critical=False)  # the later stages keep their dropout
 
-    later = [n for n, s in pipeline.stages.items() if n not in pipeline.frozen and learns(s)]
     captions = None
     if later and detector:
         captions = FrozenCaptions.build(pipeline, scenes, device, key(pipeline.captioner), report)
     if pipeline.first(Decoder):  # the pixels must stay where the cached boxes are
         options = replace(options, augment=False)
 
-    def settle(names: Collection[str]) -> None:
+    def settle(names: Collection[str], *, last: bool) -> None:
         """Train together those of these stages that take gradients."""
         part = pipeline.part([n for n in names if not isinstance(pipeline.stages[n], Selector)])
         trained = [name for name, stage in part.stages.items() if has_gradients(stage)]
-        descend(part, captions, f"training {', '.join(trained)}")
+        phases.train(part, options, captions, f"training {', '.join(trained)}", last=last)
         pipeline.freeze(names)
 
     for name in later:
         if is_fitted(pipeline.stages[name]):
             needed = pipeline.leading_to(name)
-            settle(needed[:-1])
+            settle(needed[:-1], last=False)
             fit(pipeline.part(needed), scenes, device, report, captions, seed)
-    settle(pipeline.stages)
-    return tuple(notes)
+            phases.fitted(pipeline.part([name]))
+    settle(pipeline.stages, last=True)
+    return tuple(phases.notes)
+
+
+@dataclass(eq=False)
+class _Phases:
+    """A run's phases of training, counted so that a checkpoint can name one."""
+
+    scenes: Scenes
+    seed: int
+    report: Report
+    reward: Reward | None
+    keeper: Keeper | None
+    done: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.stopping = (self.keeper or UNSUPERVISED).stopping
+        self.notes += self.keeper.place.notes if self.keeper and self.keeper.place else ()
+
+    def is_done(self) -> bool:
+        """Whether an earlier attempt has done the next phase."""
+        place = self.keeper.place if self.keeper else None
+        return place is not None and self.done < place.phase
+
+    def train(
+        self,
+        part: Pipeline,
+        options: TrainOptions,
+        cached: FrozenRegions | FrozenCaptions | None,
+        name: str,
+        *,
+        last: bool,
+    ) -> None:
+        if not has_gradients(part):
+            return
+        keeper, start, before = self.keeper, None, _trainable(part)
+        self._restore(part)
+        if self.is_done():
+            self.done += 1
+            return
+        if keeper and keeper.place:
+            start = keeper.place.moment
+            keeper.catch_up()
+        total = options.total_steps(len(self.scenes.ids))
+
+        def save(moment: Moment) -> None:
+            if keeper:
+                place = Place(self.done, moment, tuple(self.notes))
+                keeper.save(place, self.done * total + moment.step)
+
+        train(
+            part,
+            self.scenes,
+            options,
+            seed=self.seed,
+            report=self.report,
+            cached=cached,
+            phase=name,
+            reward=self.reward,
+            start=start,
+            save=save,
+            stopping=self.stopping,
+        )
+        _agree(part)
+        self.done += 1
+        if total:
+            self.notes += _unlearned(part, before)
+        if not last:  # what follows may take long, and saves nothing
+            save(Moment())
+
+    def fitted(self, part: Pipeline) -> None:
+        """Of several fits of these stages, keep the one that later training has built on."""
+        self._restore(part)
+        _agree(part)
+
+    def _restore(self, part: Pipeline) -> None:
+        """Take these stages from the earlier attempt, if it got beyond this point."""
+        place = self.keeper.place if self.keeper else None
+        if self.keeper and place and (place.phase, place.moment.step) > (self.done, 0):
+            self.keeper.restore(part.stages.keys() - part.frozen)
+
+
+def _agree(pipeline: Pipeline) -> None:
+    """Give all workers the first one's weights: each has batch statistics and fits of its own."""
+    if workers.count() > 1:
+        first = workers.from_first(lambda: {k: v.cpu() for k, v in pipeline.state_dict().items()})
+        if workers.rank():
+            load_weights(pipeline, first)
 
 
 def _trainable(pipeline: Pipeline) -> dict[str, list[Tensor]]:
@@ -104,10 +192,11 @@ def _unlearned(pipeline: Pipeline, before: Mapping[str, list[Tensor]]) -> tuple[
         for name, after in _trainable(pipeline).items()
         if after and all(map(Tensor.equal, before[name], after))
     ]
+    matched = any(workers.gather(bool(pipeline.matched)))
     if (
         any(before[name] for name in pipeline.captioner)
         and pipeline.first(Decoder) is not None
-        and not pipeline.matched
+        and not matched
     ):
         return (
             "No region ever overlapped a described object enough in training, so no caption was "

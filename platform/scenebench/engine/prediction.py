@@ -66,6 +66,7 @@ def fit(
 
     for name, stage in pipeline.stages.items():
         if name not in pipeline.frozen and is_fitted(stage):
+            torch.manual_seed(seed)
             stage.fit(inputs(name))
 
 

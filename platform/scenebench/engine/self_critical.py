@@ -8,7 +8,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from scenebench.api import Batch, Captions, Context, Decoder, Losses, Matches, Search, Vocabulary
+from scenebench.api import (
+    Batch,
+    Captions,
+    Context,
+    Decoder,
+    Losses,
+    Matches,
+    Search,
+    Vocabulary,
+    mean_over,
+)
 from scenebench.errors import RunError
 
 from .batches import map_tensors
@@ -26,7 +36,7 @@ class Critic:
     samples: int  # for each target
     vocabulary: Vocabulary
     search: Search
-    _has_others: bool = True  # the decoder may learn more than words, such as boxes or scenes
+    has_others: bool = True  # the decoder may learn more than words, such as boxes or scenes
 
     def losses(
         self,
@@ -39,9 +49,9 @@ class Critic:
         """`region_ids` names the annotated boxes of each scene of the batch."""
         assert context.scene is not None
         assert matches.region is not None
-        others = decoder.losses(batch, context, matches) if self._has_others else {}
+        others = decoder.losses(batch, context, matches) if self.has_others else {}
         others = {name: loss for name, loss in others.items() if not name.endswith("caption")}
-        self._has_others = bool(others)
+        self.has_others = bool(others)
 
         # A target is sampled once, however many of its references the batch holds.
         pairs = torch.stack([matches.target, matches.region], dim=1)[matches.mask]
@@ -76,7 +86,9 @@ def policy_loss(captions: Captions, rewards: Tensor, groups: Tensor) -> Tensor:
     rest = torch.zeros_like(rewards).index_add(0, groups, rewards)[groups] - rewards
     advantages = rewards - rest / (groups.bincount()[groups] - 1).clamp(min=1)
     words = (captions.words != Vocabulary.PAD).sum()
-    surrogate = -(advantages * captions.log_probabilities.sum(1)).sum() / words
+    surrogate = -mean_over(
+        "sampled words", (advantages * captions.log_probabilities.sum(1)).sum(), words
+    )
     return surrogate - surrogate.detach() - rewards.mean()
 
 

@@ -4,9 +4,11 @@ from .annotations import Annotations, Description, FrameArrays, Sample, fingerpr
 from .predictions import Predictions
 from .progress import Progress, Report, silent
 from .results import ProtocolResult, Score
+from .supervision import UNSUPERVISED, Supervisor, Suspended, WorkerLost
 from .tasks import Modality, Setting, Task
 
 __all__ = [
+    "UNSUPERVISED",
     "Annotations",
     "Description",
     "FrameArrays",
@@ -18,7 +20,10 @@ __all__ = [
     "Sample",
     "Score",
     "Setting",
+    "Supervisor",
+    "Suspended",
     "Task",
+    "WorkerLost",
     "fingerprint",
     "silent",
 ]

@@ -10,7 +10,14 @@ from scenebench.api import Annotations, Dataset, Decoder, Metric, Predictions, S
 from scenebench.data.splits import load_split, load_training
 from scenebench.errors import RunError
 from scenebench.metrics import evaluate, scene_means, task_of, write_predictions
-from scenebench.records import Progress, ProtocolResult, Report, fingerprint
+from scenebench.records import (
+    UNSUPERVISED,
+    Progress,
+    ProtocolResult,
+    Report,
+    Supervisor,
+    fingerprint,
+)
 from scenebench.registry import load_registry
 
 from .plan import Plan, data_fingerprint, open_dataset
@@ -19,46 +26,31 @@ from .reward import CiderReward
 from .weights import CHECKPOINTS, assemble
 
 
-def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, ...]:
+def execute(
+    plan: Plan, folder: Path, report: Report, supervisor: Supervisor = UNSUPERVISED
+) -> tuple[ProtocolResult, ...]:
+    """Go on from the newest checkpoint in `folder`, if there is one.
+
+    Under torch.distributed every worker calls this. Only the first uses `folder` and the parent's,
+    and only it returns results.
+    """
     engine.keep_freed_memory()
-    spec = plan.spec
+    spec, watchful = plan.spec, engine.stoppable(report, supervisor.stopping)
     dataset = open_dataset(spec)
     scored = load_split(dataset, plan.split)
     _expect(fingerprint(scored), plan.evaluation_fingerprint)
-    scored_fingerprint = plan.evaluation_fingerprint + dataset.prepare(scored, report)
+    scored_fingerprint = plan.evaluation_fingerprint + dataset.prepare(scored, watchful)
 
     pipeline = _start(plan, dataset)
-    save = partial(engine.save_checkpoint, pipeline, dataset.point_channels, folder / CHECKPOINTS)
-    device = engine.choose_device(spec.train.device)
-    steps = 0
-    notes: tuple[str, ...] = ()
-    if plan.train_fingerprint is not None:
-        scenes = engine.Scenes(dataset, load_training(dataset, plan.split))
-        _expect(data_fingerprint(dataset, scenes.annotations, report), plan.train_fingerprint)
-        pipeline.freeze(spec.frozen)
-        key = partial(_cache_key, plan, plan.train_fingerprint)
-        reward = CiderReward(scenes.annotations) if spec.train.self_critical else None
-        notes = engine.learn(
-            pipeline,
-            scenes,
-            spec.train,
-            key,
-            seed=spec.seed,
-            report=report,
-            save=save,
-            reward=reward,
-        )
-        steps = spec.train.total_steps(len(scenes.ids))
-    save(steps)  # after an evaluation too, so that every run's folder stands alone
+    keeper = engine.Keeper(pipeline, dataset.point_channels, folder / CHECKPOINTS, supervisor)
+    notes = _learn(plan, dataset, pipeline, keeper, report)
 
     metrics = [load_registry().find("metric", name).component for name in spec.metrics]
     pipeline.diagnostics = frozenset(name for metric in metrics for name in metric.diagnostics)
-    scenes, cached = engine.Scenes(dataset, scored), None
-    reused = pipeline.first(SceneClassifier) or set(spec.frozen).issuperset(pipeline.captioner)
-    if reused and pipeline.first(Decoder):  # other runs may try other stages on these captions
-        name = _cache_key(plan, scored_fingerprint, pipeline.captioner)
-        cached = engine.FrozenCaptions.build(pipeline, scenes, device, name, report)
-    predictions = engine.predict(pipeline, scenes, device, report, cached)
+    scenes = engine.Scenes(dataset, scored)
+    predictions = _predict(plan, pipeline, scenes, scored_fingerprint, watchful)
+    if engine.workers.rank():
+        return ()
     write_predictions(folder / "predictions.json", predictions)
     if plan.hidden:
         return ()
@@ -69,8 +61,59 @@ def execute(plan: Plan, folder: Path, report: Report) -> tuple[ProtocolResult, .
     return tuple(replace(result, notes=(*notes, *result.notes)) for result in results)
 
 
+def _learn(
+    plan: Plan, dataset: Dataset, pipeline: engine.Pipeline, keeper: engine.Keeper, report: Report
+) -> tuple[str, ...]:
+    """Leave the run's final weights in the pipeline and on disk, and return notes on them."""
+    if (place := keeper.place) and place.finished:
+        keeper.restore(pipeline.stages)
+        return place.notes
+    spec, steps = plan.spec, 0
+    notes: tuple[str, ...] = ()
+    if plan.train_fingerprint is not None:
+        scenes = engine.Scenes(dataset, load_training(dataset, plan.split))
+        watchful = engine.stoppable(report, keeper.stopping)
+        _expect(data_fingerprint(dataset, scenes.annotations, watchful), plan.train_fingerprint)
+        pipeline.freeze(spec.frozen)
+        key = partial(_cache_key, plan, plan.train_fingerprint)
+        reward = CiderReward(scenes.annotations) if spec.train.self_critical else None
+        notes = engine.learn(
+            pipeline,
+            scenes,
+            spec.train,
+            key,
+            seed=spec.seed,
+            report=report,
+            keeper=keeper,
+            reward=reward,
+        )
+        steps = spec.train.total_steps(len(scenes.ids))
+    # After an evaluation too, so that every run's folder stands alone.
+    keeper.save(engine.Place(notes=notes, finished=True), steps)
+    return notes
+
+
+def _predict(
+    plan: Plan, pipeline: engine.Pipeline, scenes: engine.Scenes, identity: str, report: Report
+) -> dict[str, Predictions]:
+    """Each worker predicts its share of the scenes, and the first gets all of them."""
+    device, own, cached = engine.choose_device(plan.spec.train.device), scenes.share(), None
+    frozen = set(plan.spec.frozen).issuperset(pipeline.captioner)
+    # Other runs may try other stages on these captions.
+    if pipeline.first(Decoder) and (frozen or pipeline.first(SceneClassifier)):
+        if own is not scenes:  # workers on one node would else wait for one cache's lock
+            identity += fingerprint(own.annotations)
+        name = _cache_key(plan, identity, pipeline.captioner)
+        cached = engine.FrozenCaptions.build(pipeline, own, device, name, report)
+    parts = engine.workers.gather_on_first(engine.predict(pipeline, own, device, report, cached))
+    return dict(sorted(item for part in parts for item in part.items()))
+
+
 def _start(plan: Plan, dataset: Dataset) -> engine.Pipeline:
-    checkpoint = engine.latest_checkpoint(plan.parent.folder / CHECKPOINTS) if plan.parent else None
+    checkpoint = None
+    if plan.parent:
+        folder = plan.parent.folder / CHECKPOINTS
+        checkpoint = engine.workers.from_first(partial(engine.latest_checkpoint, folder))
     fresh = [stage.name for stage in plan.spec.stages if stage.name not in plan.inherited]
     pipeline = assemble(plan.spec, dataset, plan.vocabulary, checkpoint, fresh)
     if checkpoint:

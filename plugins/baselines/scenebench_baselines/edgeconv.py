@@ -19,6 +19,7 @@ from scenebench.api import (
     Truth,
     box_centers,
     check_chain,
+    mean_over,
     nearest_neighbors,
     take,
 )
@@ -83,7 +84,7 @@ class Orientation(nn.Module):
         bins = (angles * BINS / math.pi + SLACK).long().clamp(max=BINS - 1)
         logits = self.classify(self.messages(v, neighbors, mask)).float()
         errors = functional.cross_entropy(logits.flatten(0, 2), bins.flatten(), reduction="none")
-        return errors.where(due.flatten(), 0).sum() / due.sum().clamp(min=1)
+        return mean_over("turned edges", errors.where(due.flatten(), 0).sum(), due.sum())
 
 
 class EdgeConv(RelationEncoder):

@@ -15,6 +15,7 @@ from scenebench.api import (
     Setup,
     Vocabulary,
     WordEmbedding,
+    mean_over,
     search_words,
 )
 
@@ -54,4 +55,4 @@ class PlainGru(Decoder):
         loss = functional.cross_entropy(
             torch.cat(steps), wanted, ignore_index=Vocabulary.PAD, reduction="sum"
         )
-        return {"caption": loss / (wanted != Vocabulary.PAD).sum().clamp(min=1)}
+        return {"caption": mean_over("words", loss, (wanted != Vocabulary.PAD).sum())}

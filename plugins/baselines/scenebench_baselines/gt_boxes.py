@@ -16,6 +16,7 @@ from scenebench.api import (
     Setup,
     box_centers,
     box_sizes,
+    mean_over,
     take,
 )
 
@@ -92,7 +93,7 @@ class GtBoxes(Detector):
             if self.training:
                 assert classes is not None
                 errors = functional.cross_entropy(logits.mT, classes, reduction="none")
-                losses["class"] = (errors * mask).sum() / mask.sum().clamp(min=1)
+                losses["class"] = mean_over("boxes", (errors * mask).sum(), mask.sum())
         regions = Regions(boxes, mask.float(), features, mask, probabilities, box_centers(boxes))
         return regions, losses
 

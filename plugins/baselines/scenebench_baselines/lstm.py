@@ -13,6 +13,7 @@ from scenebench.api import (
     Matches,
     Search,
     Setup,
+    mean_over,
 )
 
 
@@ -45,7 +46,7 @@ class PlainLstm(Decoder):
     def losses(self, batch: Batch, context: Context, matches: Matches) -> Losses:
         state = tuple(part[matches.target] for part in self.lstm.begin(context))
         loss, _, _ = self.lstm.teach(self.lstm.start(state), state, matches)
-        return {"caption": loss / matches.mask.sum().clamp(min=1)}  # a mean over regions
+        return {"caption": mean_over("regions", loss, matches.mask.sum())}
 
 
 class JointLstm(Decoder):
@@ -67,4 +68,5 @@ class JointLstm(Decoder):
     def losses(self, batch: Batch, context: Context, matches: Matches) -> Losses:
         state = tuple(part[matches.target] for part in self.lstm.begin(context))
         loss, words, state = self.lstm.teach(self.lstm.start(state), state, matches)
-        return {"caption": loss / words.clamp(min=1), **self.lstm.box_loss(batch, matches, state)}
+        caption = mean_over("words", loss, words)
+        return {"caption": caption, **self.lstm.box_loss(batch, matches, state)}

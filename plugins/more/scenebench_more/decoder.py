@@ -20,6 +20,7 @@ from scenebench.api import (
     Setup,
     Vocabulary,
     WordEmbedding,
+    mean_over,
     search_words,
 )
 
@@ -151,4 +152,4 @@ class AttentionDecoder(Decoder):
             reduction="sum",
             label_smoothing=self.label_smoothing,
         )
-        return {"caption": loss / (wanted != Vocabulary.PAD).sum().clamp(min=1)}
+        return {"caption": mean_over("words", loss, (wanted != Vocabulary.PAD).sum())}

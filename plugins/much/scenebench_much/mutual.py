@@ -25,6 +25,7 @@ from scenebench.api import (
     Matches,
     Search,
     Setup,
+    mean_over,
 )
 
 State = tuple[Tensor, ...]
@@ -74,9 +75,13 @@ class Branch(nn.Module, ABC):
         caption, words, after = self.lstm.teach(first, before, matches)
         logits = self.classify(self.lstm.drop(self.lstm.output(self.naming(before, after))))
         scene = functional.cross_entropy(logits, scenes, ignore_index=NO_SCENE, reduction="sum")
-        tokens = (words + (scenes != NO_SCENE).sum()).clamp(min=1)  # the scene counts as one
+        tokens = words + (scenes != NO_SCENE).sum()  # the scene counts as one
         box = self.lstm.box_loss(batch, matches, after)
-        return {"caption": caption / tokens, "scene": scene / tokens, **box}
+        return {
+            "caption": mean_over("tokens", caption, tokens),
+            "scene": mean_over("tokens", scene, tokens),
+            **box,
+        }
 
 
 class SceneFirst(Branch):

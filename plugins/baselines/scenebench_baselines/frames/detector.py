@@ -7,7 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from scenebench.api import Batch, Detector, Frames, Losses, Regions, Setup, Truth, box_iou
+from scenebench.api import (
+    Batch,
+    Detector,
+    Frames,
+    Losses,
+    Regions,
+    Setup,
+    Truth,
+    box_iou,
+    mean_over,
+)
 from scenebench.api import pad_regions as pad
 
 from ..rpn import Rpn, RpnOptions
@@ -121,8 +131,8 @@ class FrameMasks(Detector):
         )
         return {
             **losses,
-            "label": label / max(1, len(classes)),
-            "mask": mask / measured.sum().clamp(min=1),
+            "label": mean_over("objects", label, len(classes)),
+            "mask": mean_over("pixels", mask, measured.sum()),
         }
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from scenebench.api import Losses, Truth, box_centers, box_sizes, take
+from scenebench.api import Losses, Truth, box_centers, box_sizes, mean_over, take
 
 from .backbone import Seeds
 from .proposals import Proposals
@@ -65,4 +65,4 @@ def _cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def _mean(values: Tensor, mask: Tensor) -> Tensor:
-    return values.where(mask, 0).sum() / mask.sum().clamp(min=1)
+    return mean_over("votes or clusters", values.where(mask, 0).sum(), mask.sum())
