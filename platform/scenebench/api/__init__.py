@@ -38,6 +38,7 @@ from .stages import (
 )
 from .suppression import suppress_captions
 from .svm import LinearSvm, stratified_folds
+from .teaching import caption_loss, mean_item
 from .words import WordEmbedding
 
 API_VERSION = 1  # a plugin declares the one it needs as `SCENEBENCH_API`
@@ -87,6 +88,7 @@ __all__ = [
     "box_centers",
     "box_iou",
     "box_sizes",
+    "caption_loss",
     "check_chain",
     "check_sides",
     "clip_boxes",
@@ -96,6 +98,7 @@ __all__ = [
     "image_frames",
     "load_backbone",
     "mean_over",
+    "mean_item",
     "nearest_neighbors",
     "normalize_pixels",
     "pad_regions",

@@ -3,6 +3,7 @@
 import typer
 
 from . import board, browsing, captioning, data, installation, scoring, training
+from .plugins import list_plugins, new
 
 # Plain help: rich's takes longer to import than all the rest, and reads [brackets] as markup.
 app = typer.Typer(
@@ -27,8 +28,9 @@ for command in (
 ):
     app.command()(command)
 
-plugins = typer.Typer(help="Installed plugins.", no_args_is_help=True)
-plugins.command("list")(installation.list_plugins)
+plugins = typer.Typer(help="List, write and check plugins.", no_args_is_help=True)
+plugins.command("list")(list_plugins)
+plugins.command("new")(new)
 app.add_typer(plugins, name="plugins")
 
 datasets = typer.Typer(help="Check and label data sets.", no_args_is_help=True)

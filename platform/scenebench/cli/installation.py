@@ -1,32 +1,13 @@
-"""`plugins list` and `doctor`: what is installed, and whether it works."""
+"""`doctor`: what is installed, and whether it works."""
 
 import typer
 
 from scenebench.errors import InputError
 
 from .options import AsJson
-from .terminal import print_json, print_table, say, warn
+from .terminal import print_json, print_table, say
 
 _SERVICES = ("ray", "sqlalchemy", "alembic", "psycopg", "streamlit")
-
-
-def list_plugins(as_json: AsJson = False) -> None:
-    """List what the installed plugins offer, and any that is broken."""
-    from scenebench.registry import load_registry
-
-    registry = load_registry()
-    header = ["kind", "name", "package", "version"]
-    rows = [[each.kind, each.name, each.package, each.version] for each in registry.entries]
-    if as_json:
-        for row in rows:
-            print_json(dict(zip(header, row, strict=True)))
-    else:
-        print_table(header, rows)
-    for problem in registry.problems:
-        if as_json:
-            print_json({"source": problem.source, "error": str(problem.error)})
-        else:
-            warn(f"Broken plugin {problem.source}: {problem.error}")
 
 
 def doctor(as_json: AsJson = False) -> None:

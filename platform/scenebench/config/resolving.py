@@ -9,7 +9,7 @@ from pydantic import Field
 from scenebench.api import Search
 from scenebench.engine import TrainOptions
 from scenebench.errors import InputError
-from scenebench.registry import STAGE_KINDS, Entry, load_registry, submitted
+from scenebench.registry import CORE, STAGE_KINDS, Entry, load_registry, submitted
 from scenebench.suggestions import suggest
 
 from .layers import FILE_KEYS, Layer, Setting, config_layers, merge, override_layer
@@ -20,6 +20,7 @@ from .variants import Variant
 
 SECTIONS: Mapping[str, type[Any]] = {"train": TrainOptions, "words": WordOptions, "search": Search}
 PLAIN_KEYS = ("method", "seed", "metrics", "freeze", "plugins", *STAGE_KEYS.values())
+RESERVED = (*SECTIONS, *PLAIN_KEYS, *FILE_KEYS, "dataset")  # a stage cannot have these names
 CAPTIONER = ("detector", "relation-encoder", "decoder")  # what `freeze: [captioner]` stands for
 
 
@@ -102,11 +103,15 @@ def resolve(
     # A run shows its partition apart, and a method's mean is taken over them.
     swept = [text for key, text in variant.point.items() if key != "dataset.partition"]
     marks = ", ".join(filter(None, [variant.name, *swaps, *swept]))
+    # The kinds of stage that this command, and not its config, chose.
+    chosen = [k for k in STAGE_KINDS if final[k] != usual[k] and STAGE_KEYS[k] in typed.values]
+    chosen = [entry.kind] if entry.kind in STAGE_KINDS else chosen
     inherited = still_used(inherited, spec)
     notes += [f"{each.package} runs as it was in the earlier run." for each in inherited]
     return replace(
         spec,
         snapshots=(*given, *inherited),
+        swapped=chosen[0] if len(chosen) == 1 else None,
         method=f"{base} ({marks})" if marks else base,
         frozen=_frozen(spec.stages, asked),
         notes=tuple(notes),
@@ -166,7 +171,7 @@ def _build(base: str, settings: dict[str, Setting], strict: Collection[Layer]) -
     stages: list[Choice] = []
     for kind, names in _chosen(settings).items():
         for name in names:
-            if name in (*SECTIONS, *PLAIN_KEYS, "dataset", *(stage.name for stage in stages)):
+            if name in (*RESERVED, *(stage.name for stage in stages)):
                 raise InputError(f"The name {name!r} stands for two things in this run. Keep one.")
             options = _find(kind, name, settings[STAGE_KEYS[kind]]).component.options
             stages.append(Choice(kind, name, build_options(options, name, settings)))
@@ -226,7 +231,8 @@ def _refuse_unknown(
     settings: Mapping[str, Setting], stages: list[Choice], strict: Collection[Layer]
 ) -> None:
     """A file may hold options for stages that this run lacks. In `strict` they are a slip."""
-    installed = {e.name: e.component for e in load_registry().entries if e.kind in STAGE_KINDS}
+    offers = sorted(load_registry().entries, key=lambda entry: entry.package == CORE)
+    installed = {e.name: e.component for e in offers if e.kind in STAGE_KINDS}
     used = {"dataset", *SECTIONS, *(stage.name for stage in stages)}
     for key, setting in settings.items():
         section, dot, _ = key.partition(".")

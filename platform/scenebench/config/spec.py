@@ -58,11 +58,19 @@ class RunSpec:
     frozen: tuple[str, ...] = ()  # names of stages
     notes: tuple[str, ...] = ()  # what resolving did that the user may not expect
     snapshots: tuple[Snapshot, ...] = ()  # of the plugins that were given by their paths
+    swapped: str | None = None  # the kind of the one stage that the submit put into its method
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The options are instances of a plugin's classes, so its code must arrive first."""
         use_snapshots(self.snapshots)
         return _unpickle, (self.snapshots, pickle.dumps(vars(self)))
+
+    def plugins(self) -> dict[str, dict[str, str]]:
+        """Where its data set, stages and metrics come from, by name."""
+        wanted = [(choice.kind, choice.name) for choice in (self.dataset, *self.stages)]
+        wanted += [("metric", name) for name in self.metrics]
+        registry = use_snapshots(self.snapshots)
+        return {name: registry.find(kind, name).provenance() for kind, name in wanted}
 
     def to_json(self) -> dict[str, Any]:
         """The stored form. Its `config` has every key, in the shape of a config file."""
@@ -78,6 +86,8 @@ class RunSpec:
         config |= {key: asdict(getattr(self, key)) for key in ("train", "words", "search")}
         config["metrics"] = self.metrics
         stored: dict[str, Any] = {"method": self.method, "frozen": self.frozen, "config": config}
+        if self.swapped:
+            stored["swapped"] = self.swapped
         if self.snapshots:
             stored["snapshots"] = [snapshot.digest for snapshot in self.snapshots]
             stored["code"] = {

@@ -1,11 +1,12 @@
 """Finding and loading plugins."""
 
-from .entries import KINDS, STAGE_KINDS, Entry, Problem, Registry
+from .entries import CORE, KINDS, STAGE_KINDS, Entry, Problem, Registry
 from .loading import load_registry, use_snapshots
-from .references import load_paths, select, split_reference, submitted
+from .references import load_paths, module_in_use, select, split_reference, submitted
 from .snapshots import Snapshot, known_snapshot
 
 __all__ = [
+    "CORE",
     "KINDS",
     "STAGE_KINDS",
     "Entry",
@@ -15,6 +16,7 @@ __all__ = [
     "known_snapshot",
     "load_paths",
     "load_registry",
+    "module_in_use",
     "select",
     "split_reference",
     "submitted",

@@ -37,6 +37,11 @@ class Entry:
     component: Any  # a `Method` or a `Metric` for those kinds, else a `Component`
     snapshot: Snapshot | None = None  # of a plugin given by its path
 
+    def provenance(self) -> dict[str, str]:
+        """`path` is where a snapshot lies within SCENEBENCH_HOME."""
+        facts = {"package": self.package, "version": self.version, "source": self.source_hash()}
+        return facts | ({"path": f"plugins/{self.snapshot.digest}"} if self.snapshot else {})
+
     def source_hash(self) -> str:
         """Of all Python files in the top-level package, or the module, that defines it."""
         if self.snapshot:

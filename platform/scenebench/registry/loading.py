@@ -4,10 +4,11 @@ pluggy's own loader stops at the first plugin that fails, and skips a repeated n
 """
 
 import ast
+import json
 import re
 import traceback
 from collections.abc import Iterator, Sequence
-from dataclasses import is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points, version
 from importlib.util import find_spec
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import pluggy
 
-from scenebench.api import API_VERSION, Component, Dataset, DatasetOptions, Method, Metric
+from scenebench.api import API_VERSION, Component, Dataset, DatasetOptions, Method, Metric, Stage
 from scenebench.api.hooks import Hooks
 from scenebench.data.catalog import BUILT_IN
 
@@ -119,11 +120,19 @@ def _check(kind: str, item: object) -> None:
         raise TypeError(f"a {kind} must be offered as a {expected.__name__}, not as {item!r}")
     if not re.fullmatch(r"[a-z][a-z0-9_-]*", item.name):
         raise ValueError(f"the name {item.name!r} must be lower-case letters, digits, - and _")
+    # What would else fail later, in a command that only lists or passes over this plugin.
+    if isinstance(item, Method):
+        json.dumps({**item.config}, default=str)
     if isinstance(item, Component):
         base = STAGE_KINDS.get(kind, Dataset)
         if not issubclass(item.build, base):
             raise TypeError(f"{item.name}: {item.build.__name__} must extend {base.__name__}")
         if not is_dataclass(item.options):
             raise TypeError(f"{item.name}: its options must be a dataclass")
+        for field in fields(item.options):
+            if field.default_factory is not MISSING:
+                json.dumps(field.default_factory(), default=str)
+        if kind != "dataset" and not {*item.build.modalities} <= {*Stage.modalities}:
+            raise TypeError(f"{item.name}: `modalities` must be a tuple of 'scan' and 'image'")
         if kind == "dataset" and not issubclass(item.options, DatasetOptions):
             raise TypeError(f"{item.name}: its options must extend DatasetOptions")

@@ -32,7 +32,7 @@ def load_paths(paths: Sequence[Path]) -> tuple[Snapshot, ...]:
     taken: dict[str, Path] = {}
     for path, snapshot in snapshots.items():
         for module in snapshot.modules:
-            if taken.setdefault(module, path) != path or _is_library(module, path):
+            if taken.setdefault(module, path) != path or _hides(module, path):
                 raise InputError(
                     f"{path}: its module {module} would hide another of that name. Rename it."
                 )
@@ -92,11 +92,15 @@ def _named(entries: tuple[Entry, ...], name: str | None, path: Path) -> tuple[En
     raise InputError(f"{path} offers no {name!r}. {suggest(name, {e.name for e in entries})}")
 
 
-def _is_library(module: str, source: Path) -> bool:
-    """Whether the name is in use, other than by this same code or an installed copy of it."""
+def _hides(module: str, source: Path) -> bool:
+    """A snapshot may stand in for an installed copy of itself, and for nothing else."""
     points = entry_points(group="scenebench")
-    if any(top_level(p.value) == module and p.dist and p.dist.name != CORE for p in points):
-        return False
+    copy = any(top_level(p.value) == module and p.dist and p.dist.name != CORE for p in points)
+    return not copy and module_in_use(module, source)
+
+
+def module_in_use(module: str, source: Path) -> bool:
+    """Whether importing it finds other code than that under `source`."""
     if module in sys.stdlib_module_names or module == "__main__":
         return True
     found = find_spec(module)

@@ -19,9 +19,10 @@ from scenebench.engine import (
     learns,
 )
 from scenebench.records import Report, Setting, Task, fingerprint, silent
-from scenebench.registry import Entry, load_registry, use_snapshots
+from scenebench.registry import load_registry, use_snapshots
 
 from .weights import CHECKPOINTS, assemble, choose_vocabulary, inheritance
+from .widths import check_widths
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ def plan_training(spec: RunSpec, parent: Parent | None = None, report: Report = 
     if not learning and not parent:
         raise InputError("No stage is left to train. To score a trained run: platform evaluate RUN")
     _check_labels(spec, pipeline, learning, training)
+    check_widths(pipeline)
     if spec.train.self_critical:
         notes += _check_self_critical(spec, pipeline, training, inherited)
     for name, stage in pipeline.stages.items():
@@ -267,11 +269,6 @@ def _scored(
     return scenes
 
 
-def _provenance(entry: Entry) -> dict[str, str]:
-    facts = {"package": entry.package, "version": entry.version, "source": entry.source_hash()}
-    return facts | ({"path": f"plugins/{entry.snapshot.digest}"} if entry.snapshot else {})
-
-
 def _plan(
     spec: RunSpec,
     dataset: Dataset,
@@ -285,12 +282,12 @@ def _plan(
     report: Report,
 ) -> Plan:
     scored_inputs = dataset.prepare(scored, report)
-    registry = load_registry()
-    entries = [registry.find(choice.kind, choice.name) for choice in (spec.dataset, *spec.stages)]
     for name in spec.metrics:
-        entries.append(registry.find("metric", name))
         also = "scene-recognition" if dataset.scene_classes else None
-        if (task := entries[-1].component.task) not in (dataset.task, also):
+        if (task := load_registry().find("metric", name).component.task) not in (
+            dataset.task,
+            also,
+        ):
             raise InputError(f"metrics: {name} is for {task}, and this run is {dataset.task}.")
     split = spec.dataset.options.split
     hidden = split in dataset.hidden_splits
@@ -327,7 +324,7 @@ def _plan(
         training_ids=training_ids,
         parameters=sum(weight.numel() for weight in pipeline.parameters()),
         word_vectors=vectors if any(stage.kind == "decoder" for stage in spec.stages) else None,
-        plugins={entry.name: _provenance(entry) for entry in entries},
+        plugins=spec.plugins(),
         notes=(
             *spec.notes,
             *notes,
