@@ -160,6 +160,12 @@ def test_the_widest_scores_fit_80_columns_whole(store, capsys, terminal, columns
 def test_plugins_list_names_each_stage_with_its_package(platform):
     entries = [json.loads(line) for line in platform("plugins", "list", "--json")[1].splitlines()]
     assert ("slgc", "scenebench") in [(entry["name"], entry["package"]) for entry in entries]
+    by_name = {entry["name"]: entry for entry in entries}
+    assert (by_name["nms"]["modality"], by_name["nms"]["options"]["iou"]) == (["image"], 0.5)
+    assert by_name["more"]["modality"] == by_name["madgap"]["modality"] == ["scan"]
+    header, row = platform("plugins", "list", "nms")[1].splitlines()
+    assert header.split()[-2:] == ["modality", "options"]
+    assert row.split()[-3:] == ["image", "iou=0.5", "order=region"]
 
 
 def test_doctor_works_without_ray_sqlalchemy_or_streamlit():

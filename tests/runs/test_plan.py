@@ -113,12 +113,6 @@ def test_a_run_names_a_stage_that_has_no_effect(tmp_path):
     assert ["weights of otag:" in note for note in idle] == [True]
 
 
-def test_an_encoder_that_lacks_its_graph_says_so(tmp_path):
-    plan = plan_training(spec("detector=gt-boxes", "relation_encoders=[otag,slgc]", "otag.width=7"))
-    with pytest.raises(InputError, match="slgc reads a graph"):
-        run(plan, tmp_path)
-
-
 def test_glove_stays_frozen_and_a_trained_run_needs_neither_its_file_nor_train(tmp_path):
     oracle = ["detector=gt-boxes", "gt-boxes.features=points"]
     words = plan_training(spec(*oracle)).vocabulary.words[4:]

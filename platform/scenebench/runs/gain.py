@@ -1,5 +1,7 @@
 """What a swapped stage gained over the method that it was put into."""
 
+import json
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +11,7 @@ from scenebench.config import RunSpec, resolve, variants
 from scenebench.config.spec import STAGE_KEYS
 from scenebench.errors import InputError
 from scenebench.metrics import Difference, differences
-from scenebench.registry import load_registry, split_reference
+from scenebench.registry import split_reference
 from scenebench.store import Group, Reader, Run, decimals, grouped, headline
 
 from .ablations import Recipe, arms, differing_stage, stages_of, stored_recipes
@@ -106,30 +108,31 @@ def _base(
 ) -> tuple[Command, list[RunSpec]]:
     """The same submit of the plain method, and the spec of each of its runs."""
 
-    def attempt(base: Command) -> tuple[Command, list[RunSpec]]:
-        arguments = base.plugin, base.config, base.overrides, base.freeze
-        wanted = variants(base.config, base.overrides, base.sweeps)
-        return base, [resolve(*arguments, variant=each, parent=parent) for each in wanted]
+    def without(gone: set[str], more: Sequence[str]) -> tuple[Command, list[RunSpec]]:
+        overrides, sweeps = (
+            [each for each in given if re.split(r"[.=]", each)[0].strip() not in gone]
+            for given in ([*command.overrides, *more], command.sweeps)
+        )
+        specs = [
+            resolve(method, command.config, overrides, command.freeze, variant=each, parent=parent)
+            for each in variants(command.config, overrides, sweeps)
+        ]
+        return replace(command, plugin=method, overrides=overrides, sweeps=sweeps), specs
 
-    def without(settings: Sequence[str], sections: set[str]) -> list[str]:
-        return [s for s in settings if s.partition("=")[0].strip().split(".")[0] not in sections]
+    def attempt(*more: str) -> tuple[Command, list[RunSpec]]:
+        gone = {STAGE_KEYS[kind], *stages}
+        base, specs = without(gone, more)
+        # A chain may keep some of the method's own encoders, whose options then hold for both.
+        kept = gone & {stage.name for spec in specs for stage in spec.stages}
+        return without(gone - kept, more) if kept else (base, specs)
 
-    key = STAGE_KEYS[kind]
-    recipe = load_registry().find("method", method).component.config
-    # A chain may keep some of the method's own encoders, whose options then hold for both.
-    gone = {key, *stages} - {name for _, name in stages_of(recipe)}
-    overrides = without(command.overrides, gone)
-    base = replace(
-        command, plugin=method, overrides=overrides, sweeps=without(command.sweeps, gone)
-    )
     try:
-        return attempt(base)
+        return attempt()
     except InputError:
-        path, _ = split_reference(command.plugin)
-        if path is None:
+        if (path := split_reference(command.plugin)[0]) is None:
             raise
         # The config may name what only that plugin offers: its options, or another of its stages.
-        return attempt(replace(base, overrides=[*overrides, f"plugins=[{path}]"]))
+        return attempt(f"plugins={json.dumps([str(path)])}")
 
 
 def _recipe(like: Run, spec: RunSpec) -> Recipe | None:
