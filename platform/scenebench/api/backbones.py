@@ -13,6 +13,7 @@ from scenebench.errors import InputError
 from .old_weights import is_old, read_old
 
 _restoring = ContextVar("restoring", default=False)
+fetched: set[str] = set()  # the hub repositories that this process took weights from
 
 
 def load_backbone(
@@ -49,12 +50,15 @@ def load_backbone(
         source = {"state_dict": whole.state_dict()}
         return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source, **shape)
     try:
-        return timm.create_model(name, pretrained=True, **shape)
+        network = timm.create_model(name, pretrained=True, **shape)
     except Exception as error:  # the hub's client raises its HTTP library's errors as they are
         raise InputError(
             f"The weights of {name} could not be fetched ({_first_line(error)}). Check the "
             "connection to Hugging Face, or name a file in the stage's option `weights`."
         ) from error
+    if config and config.hf_hub_id:
+        fetched.add(config.hf_hub_id.rstrip("/"))
+    return network
 
 
 def normalize_pixels(pixels: Tensor, backbone: nn.Module) -> Tensor:

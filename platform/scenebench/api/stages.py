@@ -96,6 +96,8 @@ class RelationEncoder(Stage):
 
 class Decoder(Stage):
     names_scenes: ClassVar[bool] = False  # it gives `Captions.scene_probabilities`
+    # It repeats training captions, so the vocabulary keeps rare words and those that GloVe lacks.
+    quotes: ClassVar[bool] = False
 
     @abstractmethod
     def forward(self, batch: Batch, context: Context, search: Search) -> Captions:

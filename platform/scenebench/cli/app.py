@@ -2,7 +2,7 @@
 
 import typer
 
-from . import board, browsing, captioning, data, installation, scoring, training
+from . import board, browsing, captioning, checking, data, installation, scoring, training
 from .plugins import list_plugins, new
 
 # Plain help: rich's takes longer to import than all the rest, and reads [brackets] as markup.
@@ -31,6 +31,7 @@ for command in (
 plugins = typer.Typer(help="List, write and check plugins.", no_args_is_help=True)
 plugins.command("list")(list_plugins)
 plugins.command("new")(new)
+plugins.command("check")(checking.check)
 app.add_typer(plugins, name="plugins")
 
 datasets = typer.Typer(help="Check and label data sets.", no_args_is_help=True)

@@ -249,9 +249,7 @@ class Pipeline(nn.Module):
     def _relate(
         self, batch: Batch, regions: Regions, targets: Targets, losses: dict[str, Tensor]
     ) -> Context:
-        features = regions.features[targets.scene, targets.region]
-        real = torch.ones_like(features[:, :1], dtype=torch.bool)
-        context = Context(features, features[:, None], real)
+        context = first_context(regions, targets)
         for stage in self.stages.values():
             if isinstance(stage, RelationEncoder):
                 context = self._call(stage, losses, batch, regions, targets, context)
@@ -266,6 +264,13 @@ class Pipeline(nn.Module):
     def _record(self, stage: Stage, losses: dict[str, Tensor], own: Losses) -> None:
         name = next(name for name, other in self.stages.items() if other is stage)
         losses |= {f"{name}/{key}": loss for key, loss in own.items()}
+
+
+def first_context(regions: Regions, targets: Targets) -> Context:
+    """What the first encoder gets: each target's one item is itself."""
+    features = regions.features[targets.scene, targets.region]
+    real = torch.ones(len(features), 1, dtype=torch.bool, device=features.device)
+    return Context(features, features[:, None], real)
 
 
 def _objects(detector: Detector, regions: Regions) -> Regions:

@@ -38,6 +38,7 @@ class RetrievalOptions:
 class Retrieval(Decoder):
     """A bank of one feature and one description for each described training object."""
 
+    quotes = True
     keys: Tensor  # (N, C) of unit length
     descriptions: Tensor  # (N, L) word ids
 
