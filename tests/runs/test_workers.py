@@ -38,7 +38,9 @@ def test_two_workers_have_the_gradients_of_one(root, name):
     assert len(alone) == len(first) == 2
     for expected, found, other in zip(alone, first, second, strict=True):
         assert [g is None for g in found] == [g is None for g in expected]
-        expected, found, other = ([g for g in gs if g is not None] for gs in (expected, found, other))
+        expected, found, other = (
+            [g for g in gs if g is not None] for gs in (expected, found, other)
+        )
         assert all(map(torch.equal, found, other))
         largest = max(gradient.norm() for gradient in expected)
         for one, two in zip(expected, found, strict=True):

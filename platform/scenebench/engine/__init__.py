@@ -5,7 +5,7 @@ from .checkpoints import Checkpoint, Place, latest_checkpoint, save_checkpoint
 from .frozen import FrozenCaptions, FrozenRegions
 from .learning import has_gradients, learn, learns
 from .loading import Scenes
-from .memory import keep_freed_memory
+from .memory import is_out_of_memory, keep_freed_memory, weights_within
 from .options import TrainOptions, choose_device
 from .pipeline import Pipeline, build_pipeline
 from .prediction import fit, is_fitted, predict
@@ -26,6 +26,7 @@ __all__ = [
     "fit",
     "has_gradients",
     "is_fitted",
+    "is_out_of_memory",
     "keep_freed_memory",
     "latest_checkpoint",
     "learn",
@@ -34,5 +35,6 @@ __all__ = [
     "save_checkpoint",
     "stoppable",
     "train",
+    "weights_within",
     "workers",
 ]

@@ -36,6 +36,12 @@ class Moment:
 
     def load_into(self, optimizer: torch.optim.Optimizer) -> None:
         optimizer.load_state_dict(optimizer.state_dict() | {"state": self._group("optimizer")})
+        # A fused optimiser pairs numbers by their place in memory, and a file has lost the layout
+        # of weights that are channels last.
+        for weight, state in optimizer.state.items():
+            for key, value in state.items():
+                if value.dim():
+                    state[key] = torch.empty_like(weight).copy_(value)
 
     def _group(self, kind: str) -> dict[int, dict[str, Tensor]]:
         groups: dict[int, dict[str, Tensor]] = defaultdict(dict)

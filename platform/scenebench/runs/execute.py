@@ -1,6 +1,7 @@
 """The work of one run: train, predict, score."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -43,12 +44,14 @@ def execute(
 
     pipeline = _start(plan, dataset)
     keeper = engine.Keeper(pipeline, dataset.point_channels, folder / CHECKPOINTS, supervisor)
-    notes = _learn(plan, dataset, pipeline, keeper, report)
+    with _in_memory("train.batch_size"):
+        notes = _learn(plan, dataset, pipeline, keeper, report)
 
     metrics = [load_registry().find("metric", name).component for name in spec.metrics]
     pipeline.diagnostics = frozenset(name for metric in metrics for name in metric.diagnostics)
     scenes = engine.Scenes(dataset, scored)
-    predictions = _predict(plan, pipeline, scenes, scored_fingerprint, watchful)
+    with _in_memory("search.beams"):
+        predictions = _predict(plan, pipeline, scenes, scored_fingerprint, watchful)
     if engine.workers.rank():
         return ()
     write_predictions(folder / "predictions.json", predictions)
@@ -123,6 +126,18 @@ def _start(plan: Plan, dataset: Dataset) -> engine.Pipeline:
             elif checkpoint.lends(name, stage, plan.vocabulary):
                 checkpoint.lend_to(stage)
     return pipeline
+
+
+@contextmanager
+def _in_memory(key: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not engine.is_out_of_memory(error):
+            raise
+        raise RunError(
+            f"The run needs more memory than this machine has. Lower {key}, or the stages' widths."
+        ) from error
 
 
 def _expect(found: str, planned: str) -> None:

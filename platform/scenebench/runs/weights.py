@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from traceback import walk_tb
+
+import psutil
 
 from scenebench.api import Annotations, Dataset, InputError, Setup, Vocabulary, WordEmbedding
 from scenebench.config import RunSpec
 from scenebench.data.glove import read_glove
 from scenebench.data.vocabulary import MARKERS, choose_words
-from scenebench.engine import Checkpoint, Pipeline, build_pipeline
+from scenebench.engine import Checkpoint, Pipeline, build_pipeline, is_out_of_memory, weights_within
 from scenebench.registry import load_registry
 
 CHECKPOINTS = "checkpoints"  # within a run's folder
@@ -42,7 +45,19 @@ def build_stages(spec: RunSpec, setup: Setup, fresh: Collection[str] = ()) -> Pi
         (s.name, registry.find(s.kind, s.name).component.build, s.options) for s in spec.stages
     ]
     restored = [stage.name for stage in spec.stages if stage.name not in fresh]
-    return build_pipeline(stages, setup, spec.search, spec.seed, restored)
+    memory = psutil.virtual_memory().total
+    try:
+        with weights_within(memory // 2):  # their gradients take as much again
+            return build_pipeline(stages, setup, spec.search, spec.seed, restored)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        built = {type(frame.f_locals.get("self")) for frame, _ in walk_tb(error.__traceback__)}
+        name = next((name for name, build, _ in stages if build in built), "The model")
+        raise InputError(
+            f"{name} is too large for this machine's {memory / 1e9:.0f} GB of memory. Lower its "
+            "widths or its number of layers, or those of the stages and word vectors that it reads."
+        ) from error
 
 
 def choose_vocabulary(
