@@ -6,13 +6,16 @@ pluggy's own loader stops at the first plugin that fails, and skips a repeated n
 import ast
 import json
 import re
+import sys
 import traceback
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points, version
 from importlib.util import find_spec
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import pluggy
@@ -42,17 +45,20 @@ def load_registry() -> Registry:
     problems = []
     for point, package, release, snapshot in _points():
         try:
-            _check_version(point)
-            offers = list(_offers(point.load()))
+            with redirect_stdout(sys.stderr):  # what it prints is no result of the command
+                _check_version(point)
+                offers = list(_offers(point.load()))
         except (Exception, SystemExit) as error:  # a plugin may fail in any way
             problems.append(Problem(f"{package} ({point.value})", _explain(error, point), snapshot))
         else:
             entries += [Entry(k, item.name, package, release, item, snapshot) for k, item in offers]
 
     entries.sort(key=lambda entry: (KINDS.index(entry.kind), entry.name))
-    for (kind, name), group in groupby(entries, key=lambda entry: (entry.kind, entry.name)):
-        if len(claims := list(group)) > 1:
-            problems.append(Problem(f"The {kind} {name}", clash(claims)))
+    for name, group in groupby(sorted(entries, key=attrgetter("name")), key=attrgetter("name")):
+        claims = list(group)
+        kinds, packages = {e.kind for e in claims}, {e.package for e in claims}
+        if len(kinds) < len(claims) or len(packages) > 1:  # one package may name a method so too
+            problems.append(Problem(f"The name {name}", clash(claims)))
     return Registry(tuple(entries), tuple(problems))
 
 
@@ -132,7 +138,7 @@ def _check(kind: str, item: object) -> None:
         for field in fields(item.options):
             if field.default_factory is not MISSING:
                 json.dumps(field.default_factory(), default=str)
-        if kind != "dataset" and not {*item.build.modalities} <= {*Stage.modalities}:
+        if issubclass(item.build, Stage) and not {*item.build.modalities} <= {*Stage.modalities}:
             raise TypeError(f"{item.name}: `modalities` must be a tuple of 'scan' and 'image'")
         if kind == "dataset" and not issubclass(item.options, DatasetOptions):
             raise TypeError(f"{item.name}: its options must extend DatasetOptions")
