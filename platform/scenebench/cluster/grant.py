@@ -1,42 +1,44 @@
-"""What a run may use of this machine."""
+"""What this machine has to give."""
 
 import os
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from scenebench.errors import InputError
 
-
-@dataclass(frozen=True)
-class Grant:
-    cpus: int
-    gpus: int
-
-    def __str__(self) -> str:
-        counts = (self.cpus, "CPU"), (self.gpus, "GPU")
-        return " and ".join(f"{n} {unit}{'s' * (n > 1)}" for n, unit in counts if n)
+from .capacity import Node, Share, Wish, refuse_too_large
+from .quiet import LOOPBACK
 
 
-def grant(gpus: int | None, *, in_process: bool) -> Grant:
-    """All usable CPUs, and `gpus` GPUs: by default one if there is one."""
+def this_machine() -> Node:
     import torch
 
-    present = torch.cuda.device_count()
-    if gpus is not None and not 0 <= gpus <= present:
-        # Ray would wait for them for ever.
+    gpus = torch.cuda.device_count()
+    return Node(id="here", name=socket.gethostname(), ip=LOOPBACK, cpus=usable_cpus(), gpus=gpus)
+
+
+def grant(wish: Wish, *, in_process: bool) -> Share:
+    """Of this machine, by default all usable CPUs and one GPU if there is one."""
+    here = this_machine()
+    if (wish.gpus or 0) > here.gpus:
         raise InputError(
-            f"--gpus {gpus} cannot be met: PyTorch sees {present} here. Leave --gpus out, or "
-            "check the driver with `platform doctor`."
+            f"--gpus {wish.gpus:g} cannot be met: PyTorch sees {here.gpus} here. Leave --gpus out, "
+            "or check the driver with `platform doctor`."
         )
-    if in_process and present and gpus == 0:
+    if in_process and here.gpus and wish.gpus == 0:
         raise InputError(
             "--gpus 0 cannot hide a GPU from a process that has started. With --in-process, set "
             "CUDA_VISIBLE_DEVICES to an empty value instead."
         )
-    return Grant(usable_cpus(), min(present, 1) if gpus is None else gpus)
+    if in_process and wish.workers > 1:
+        raise InputError("--workers needs Ray. Leave --in-process out.")
+    # Runs that each take a part of a GPU are meant to run side by side.
+    share = wish.share_of([here], alone=not 0 < (wish.gpus or 0) < 1)
+    refuse_too_large([here], share, "this machine")
+    return share
 
 
 def usable_cpus() -> int:

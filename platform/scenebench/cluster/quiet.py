@@ -2,18 +2,21 @@
 
 import os
 import site
+from collections.abc import MutableMapping
+from pathlib import Path
 from typing import Literal
 from urllib.request import getproxies_environment
 
 from scenebench.paths import home, replacing
 
 LOOPBACK = "127.0.0.1"
+_REAL_HOME = "SCENEBENCH_REAL_HOME"
 
 
 def quiet_environment(program: Literal["ray", "streamlit"], host: str = LOOPBACK) -> dict[str, str]:
     """The environment to start `program` in. Every start of either goes through here.
 
-    `host` is where Streamlit listens. Ray gets a private HOME: hand the real one to its workers.
+    `host` is where it listens. Ray gets a private HOME: its workers call `restore_home`.
     """
     if program == "streamlit":
         return dict(os.environ) | {
@@ -33,10 +36,17 @@ def quiet_environment(program: Literal["ray", "streamlit"], host: str = LOOPBACK
     direct = getproxies_environment().get("no", "")
     return inherited | {
         "no_proxy": direct if direct == "*" else ",".join(filter(None, [direct, LOOPBACK])),
+        "SCENEBENCH_HOME": str(home()),
+        _REAL_HOME: str(Path.home()),
         "HOME": str(private),
         "USERPROFILE": str(private),  # HOME, on Windows
         "PYTHONUSERBASE": site.getuserbase(),  # where `pip install --user` put things
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": f"http://{LOOPBACK}:9/",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # one machine, so loopback alone
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if host == LOOPBACK else "1",  # 0: loopback alone
     }
+
+
+def restore_home(environment: MutableMapping[str, str] = os.environ) -> None:
+    if real := environment.get(_REAL_HOME):
+        environment["HOME"] = environment["USERPROFILE"] = real

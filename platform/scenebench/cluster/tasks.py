@@ -1,94 +1,77 @@
-"""The calls into Ray: starting it, and running a job as a task."""
+"""An attempt as a Ray task."""
 
 import os
-import pickle
-import sys
-import traceback
-from collections.abc import Iterator
-from typing import Any
+import shutil
+import socket
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
 
 import ray
-from ray.cluster_utils import Cluster
-from ray.exceptions import RayError
 
-from scenebench.errors import RunError
-from scenebench.records import Progress
-
-from .grant import Grant
-from .messages import Done, Failed, Job
-from .work import perform
+from .files import PIECE
+from .orders import End, Job, Link, Lost, Seat, Stopped
+from .quiet import restore_home
+from .settings import work_folder
+from .worker import LOG, attend, begin, ending
 
 
-class Mailbox:
-    """The actor that workers report to."""
+class _Owner:
+    """Calls the owner's methods through its actor."""
 
-    def __init__(self) -> None:
-        self._reports: list[Progress] = []
+    def __init__(self, actor: Any) -> None:
+        self._actor = actor
 
-    def put(self, progress: Progress) -> None:
-        self._reports.append(progress)
-
-    def take(self) -> list[Progress]:
-        reports, self._reports = self._reports, []
-        return reports
+    def __getattr__(self, name: str) -> Any:
+        return lambda *arguments: ray.get(self._actor.call.remote(name, *arguments))
 
 
-def start_ray(granted: Grant) -> Any:
-    """Start a new Ray, never joining one, and return the handle of its `Mailbox`."""
-    # Not a bare `ray.init`: it takes the fixed port of another Ray's agent, and posts its events
-    # to the fixed port of another Ray's dashboard.
-    head = {
-        "num_cpus": granted.cpus,
-        "num_gpus": granted.gpus,
-        "object_store_memory": 256 << 20,  # only plans and scores pass through it
-        "include_dashboard": False,
-        "dashboard_port": 0,
-        "dashboard_agent_listen_port": 0,
-        "no_monitor": True,  # there is nothing to autoscale
-    }
-    cluster = Cluster(initialize_head=True, head_node_args=head)
-    ray.init(address=cluster.address, log_to_driver=False)
-    return ray.remote(num_cpus=0)(Mailbox).remote()
+def attempt(actor: Any, key: str) -> End:
+    if (job := begin(cast(Link, _Owner(actor)), key, _seat())) is None:
+        return Stopped()
+    share, work = job.order.share, partial(_work, actor, job)
+    if share.workers == 1:
+        return ending(partial(work, 0))
 
+    from .parallel import WorkerLost, in_parallel
 
-def run_job(job: Job, granted: Grant, mailbox: Any) -> Iterator[Progress | Done | Failed]:
-    """Yield the job's progress, then how it ended."""
-    # A worker serves one call, so that each run has a peak memory and a random state of its own.
-    task = ray.remote(num_cpus=granted.cpus, num_gpus=granted.gpus, max_retries=0, max_calls=1)
-    pending = task(_work).remote(job, mailbox)
-    ended = False
-    while not ended:
-        ended = bool(ray.wait([pending], timeout=0.25)[0])
-        yield from ray.get(mailbox.take.remote())
     try:
-        yield ray.get(pending)
-    except RayError as error:
-        with job.log.open("a", encoding="utf-8") as log:
-            traceback.print_exc(file=log)
-        yield Failed(
-            f"The worker crashed, was killed or ran out of memory ({type(error).__name__})."
-        )
+        return ending(partial(in_parallel, work, **vars(share)))
+    except WorkerLost as error:
+        return Lost(str(error))
 
 
-def _work(job: Job, mailbox: Any) -> Done | Failed:
-    for name, value in job.environment.items():
-        if value is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = value
-    sys.path[:] = job.import_path
-    with job.log.open("ab") as log:  # for what native code and child processes print
+def salvage(key: str, offset: int) -> bytes:
+    """Clear up after a worker that died, and return the end of its log."""
+    rest = b""
+    with suppress(FileNotFoundError), (_folder(key, 0) / LOG).open("rb") as log:
+        log.seek(offset)
+        rest = log.read()[-PIECE:]
+    shutil.rmtree(_folder(key, 0), ignore_errors=True)
+    return rest
+
+
+def _work(actor: Any, job: Job, rank: int) -> object:
+    from threadpoolctl import threadpool_limits
+
+    restore_home()
+    share = job.order.share
+    os.environ["OMP_NUM_THREADS"] = os.environ["NUMBA_NUM_THREADS"] = str(share.threads)
+    threadpool_limits(share.threads)  # for the libraries that have read those already
+    if not share.gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    (folder := _folder(job.key, rank)).mkdir(parents=True, exist_ok=True)
+    with (folder / LOG).open("ab") as log:  # for what native code and child processes print
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    last: list[Any] = []
+    return attend(cast(Link, _Owner(actor)), job, _seat().node, folder, rank=rank)
 
-    def post(progress: Progress) -> None:
-        last[:] = [mailbox.put.remote(progress)]
 
-    try:
-        result = perform(lambda report: pickle.loads(job.work)(report), job.log, post)
-    except RunError as error:
-        return Failed(str(error))
-    finally:
-        ray.get(last)  # calls arrive in order, so now all have
-    return Done(pickle.dumps(result))
+def _seat() -> Seat:
+    gpus = tuple(map(str, ray.get_gpu_ids()))
+    return Seat(ray.get_runtime_context().get_node_id(), socket.gethostname(), gpus)
+
+
+def _folder(key: str, rank: int) -> Path:
+    return work_folder(os.environ.get("SCENEBENCH_NODE", "ray")) / f"{key}-{rank}"

@@ -3,37 +3,15 @@
 import io
 import logging
 import math
-import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
-from typing import Protocol, TextIO, cast
+from typing import TextIO, cast
 
 from scenebench.errors import InputError, RunError
-from scenebench.records import Progress, Report
-
-from .grant import Grant
-
-
-class Runner(Protocol):
-    def __call__[T](self, work: Callable[[Report], T], log: Path, report: Report) -> T:
-        """Do picklable `work`, appending its output to `log`. Any failure is a `RunError`."""
-
-
-@contextmanager
-def in_this_process(granted: Grant) -> Iterator[Runner]:
-    """A runner without Ray. What the work prints also goes to stderr, for debuggers."""
-    import torch
-
-    def run[T](work: Callable[[Report], T], log: Path, report: Report) -> T:
-        return perform(work, log, report, echo=sys.stderr)
-
-    with ExitStack() as restore:
-        restore.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(granted.cpus)
-        yield run
+from scenebench.records import Progress, Report, Suspended
 
 
 def perform[T](
@@ -45,8 +23,11 @@ def perform[T](
         with redirect_stdout(output), redirect_stderr(output), _logging_to(file):
             try:
                 return work(throttled(report))
+            except Suspended:
+                raise
             except (Exception, SystemExit) as error:  # a plugin may call sys.exit
-                traceback.print_exc(file=file)
+                with suppress(OSError):  # a full disk may be the cause
+                    traceback.print_exc(file=file)
                 ours = isinstance(error, InputError | RunError)
                 raise RunError(f"{'' if ours else f'{type(error).__name__}: '}{error}") from error
 

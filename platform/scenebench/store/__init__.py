@@ -2,11 +2,11 @@
 
 from .database import open_store, read_store
 from .groups import Group, Spread, decimals, grouped, headline
-from .reader import Reader
-from .records import Cohort, Details, Ending, NewRun, Origin, Run, Status, Usage, run_folder
-from .writer import Store, check_name
+from .reader import UNDER_WAY, Reader
+from .records import Attempt, Cohort, Details, Ending, Entry, Held, NewRun, Origin, Run, Status, Usage, run_folder
+from .writer import Store, check_name, new_id
 
-__all__ = [
+__all__ = ["UNDER_WAY", "Attempt", "Entry", "Held", "new_id",
     "Cohort",
     "Details",
     "Ending",

@@ -11,6 +11,8 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from scenebench.errors import InputError
 from scenebench.paths import home
 
+from .lease import take_lease
+
 _VARIABLE = "SCENEBENCH_DATABASE_URL"
 
 
@@ -38,6 +40,9 @@ class Database:
             self.engine = create_engine(url, connect_args={"timeout": 60})
             pragma = "PRAGMA query_only = ON" if read_only else "PRAGMA foreign_keys = ON"
             event.listen(self.engine, "connect", lambda sqlite, _: sqlite.execute(pragma))
+            if not read_only or self.file.exists():
+                release = take_lease(self.file)
+                event.listen(self.engine, "engine_disposed", lambda _: release())
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:

@@ -2,6 +2,7 @@
 
 import io
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -28,11 +29,13 @@ from scenebench.records import Progress, ProtocolResult, Score
 from . import tables
 from .connection import Database
 from .groups import Group, grouped
-from .records import Cohort, Details, Run
+from .records import Attempt, Cohort, Details, Run
 from .tables import results, runs, scores
 
 STALE_AFTER = timedelta(seconds=45)
 UNDER_WAY = ("queued", "running")
+NO_HEAD = "its cluster's head, which is down"
+_SILENT = "Its process stopped sending heartbeats."
 _COLUMNS = [field.name for field in fields(Run) if field.name != "scores"]
 
 
@@ -68,7 +71,8 @@ class Reader:
             return Group(reference, tuple(found))
         matches = grouped(self._runs(runs.c.group == reference))
         if not matches:
-            named = grouped(self._runs(runs.c.name == reference))
+            also = select(tables.aliases.c.run).where(tables.aliases.c.name == reference)
+            named = grouped(self._runs(or_(runs.c.name == reference, runs.c.number.in_(also))))
             # A run that was tried again under the same name replaces its failures.
             alive = ("finished", *UNDER_WAY)
             matches = [group for group in named if any(run.status in alive for run in group.runs)]
@@ -96,6 +100,18 @@ class Reader:
             ids = ", ".join(f"{run.id} (seed {run.seed})" for run in members)
             raise InputError(f"{reference!r} is a group of seeds. Give one of its runs: {ids}.")
         return members[0]
+
+    def these(self, run_ids: Collection[str]) -> list[Run]:
+        """Those of the runs that are still stored."""
+        return self._runs(runs.c.id.in_(run_ids))
+
+    def identical(self, identity: str) -> list[Run]:
+        """The finished runs of that spec, code and data."""
+        return self._runs(and_(runs.c.identity == identity, runs.c.status == "finished"))
+
+    def attempts(self, run_id: str) -> list[Attempt]:
+        rows = self._rows(_rows_of(tables.attempts, run_id).order_by(tables.attempts.c.number))
+        return [Attempt(*row[1:]) for row in rows]
 
     def details(self, run_id: str) -> Details:
         (row,) = self._rows(_rows_of(tables.details, run_id))
@@ -176,7 +192,10 @@ class Reader:
 
 def _run(values: dict[str, Any], found: dict[str, list[Score]], stale: datetime) -> Run:
     if values["status"] in UNDER_WAY and values["heartbeat"] < stale:
-        values |= {"status": "interrupted", "error": "Its process stopped sending heartbeats."}
+        if values["durable"] and values["status"] == "queued":
+            values["waiting"] = NO_HEAD
+        else:
+            values |= {"status": "interrupted", "error": _SILENT, "waiting": None}
     if values["status"] != "finished":
         found = {}
     return Run(**values, scores={protocol: tuple(each) for protocol, each in found.items()})

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from scenebench.paths import home
 from scenebench.records import Score, Setting, Task
 
-Status = Literal["queued", "running", "finished", "failed", "interrupted"]
-Ending = Literal["failed", "interrupted"]  # without results
+Status = Literal["queued", "running", "finished", "failed", "interrupted", "cancelled"]
+Ending = Literal["failed", "interrupted", "cancelled"]  # without results
 Origin = Literal["trained", "evaluated", "scored"]  # the last: scored from a file
 
 
@@ -63,6 +63,42 @@ class NewRun(Facts, Details):
     """A run that is about to be stored."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One run of a submit: a new one, or under the id of a finished one that stands for it."""
+
+    id: str
+    run: NewRun
+    group: str | None = None
+    terms: Mapping[str, Any] | None = None  # what its owner needs to start it
+    reused: bool = False
+
+
+@dataclass(frozen=True)
+class Held:
+    """A run under way, as its owner needs it."""
+
+    id: str
+    status: Status
+    attempt: int
+    retries: int
+    seed: int | None
+    parent: str | None
+    waiting: str | None
+    wall_seconds: float | None  # of its earlier attempts
+    parent_status: Status | None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    number: int
+    node: str | None
+    gpus: list[str]  # their ids on that node
+    started: datetime
+    ended: datetime | None
+    outcome: str | None
+
+
 @dataclass(frozen=True)
 class Usage:
     wall_seconds: float
@@ -86,6 +122,11 @@ class Run(Facts):
     wall_seconds: float | None
     peak_memory: int | None
     scores: Mapping[str, tuple[Score, ...]]  # by protocol, the task's default first
+    durable: bool = False  # in a cluster's queue, which outlives its head
+    retries: int = 0  # those spent on lost workers
+    node: str | None = None  # of its last attempt
+    waiting: str | None = None  # what a queued run waits for
+    advanced: datetime | None = None  # when its step last moved
 
     @property
     def folder(self) -> Path:

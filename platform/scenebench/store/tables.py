@@ -19,9 +19,10 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
-REVISION = 1  # that of the newest migration
+REVISION = 2  # that of the newest migration
 
 
 class Moment(TypeDecorator[datetime]):
@@ -88,7 +89,7 @@ runs = Table(
     Column("evaluation_fingerprint", Text, nullable=False),
     Column("seed", BigInteger),
     Column("parameters", BigInteger),
-    Column("status", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
     Column("attempt", Integer, nullable=False),
     Column("created", Moment, nullable=False),
     Column("heartbeat", Moment, nullable=False),
@@ -98,8 +99,33 @@ runs = Table(
     Column("error", Text),
     Column("wall_seconds", Double),
     Column("peak_memory", BigInteger),
+    Column("owner", Text),  # a cluster's queue, or one submit
+    Column("durable", Boolean, nullable=False, server_default=false()),
+    Column("retries", Integer, nullable=False, server_default="0"),
+    Column("node", Text),
+    Column("waiting", Text),
+    Column("advanced", Moment),
+    Column("identity", Text, index=True),  # of its spec, code and data, for reuse
     Index(None, "evaluation_fingerprint", "setting"),
 )
+
+# What an owner needs to start a run again. A finished run has none.
+orders = Table("orders", metadata, _run_key(), Column("terms", Document, nullable=False))
+
+attempts = Table(
+    "attempts",
+    metadata,
+    _run_key(),
+    Column("number", Integer, primary_key=True),
+    Column("node", Text),
+    Column("gpus", Document, nullable=False),
+    Column("started", Moment, nullable=False),
+    Column("ended", Moment),
+    Column("outcome", Text),
+)
+
+# The names under which a run was submitted again, and reused.
+aliases = Table("aliases", metadata, _run_key(), Column("name", Text, primary_key=True, index=True))
 
 details = Table(
     "details",

@@ -1,25 +1,25 @@
-"""Writes. Those about a run under way name its attempt, and a stale attempt changes nothing."""
+"""What users do to the store: add runs, and cancel, resume or delete them."""
 
-import io
 import secrets
 import shutil
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, fields
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from sqlalchemy import Connection, delete, insert, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, or_, select, update
 
 from scenebench.errors import InputError
 from scenebench.paths import replacing
-from scenebench.records import Progress, ProtocolResult
+from scenebench.records import ProtocolResult
 
 from . import tables
-from .reader import UNDER_WAY, Reader
-from .records import Ending, Facts, NewRun, Run, Usage, run_folder
-from .tables import curves, runs
+from .ledger import Ledger, close_attempts, insert_results
+from .reader import STALE_AFTER, UNDER_WAY
+from .records import Entry, Facts, NewRun, Run, Usage, run_folder
+from .tables import orders, runs
 
 _LONGEST_NAME = 200
 
@@ -32,59 +32,63 @@ def check_name(name: str | None) -> None:
         raise InputError(f"A name has at most {_LONGEST_NAME} characters. Choose a shorter one.")
 
 
-class Store(Reader):
+class Store(Ledger):
     def queue(self, new_runs: Sequence[NewRun]) -> list[Run]:
-        """Store runs as waiting. Several form a group."""
-        group = _new_id() if len(new_runs) > 1 else None
-        ids = [_new_id() for _ in new_runs]
-        with self._database.transaction() as connection:
-            for run_id, new in zip(ids, new_runs, strict=True):
-                _insert(connection, new, id=run_id, group=group, status="queued", attempt=0)
-        return self._runs(runs.c.id.in_(ids))
+        """Store runs as waiting, with no owner. Several form a group."""
+        group = new_id() if len(new_runs) > 1 else None
+        entries = [Entry(id=new_id(), run=new, group=group) for new in new_runs]
+        self.enqueue(entries)
+        return self.these([entry.id for entry in entries])
 
-    def start(self, run_id: str, attempt: int) -> bool:
-        """Begin attempt number `attempt`, unless it was already begun or the run has ended."""
+    def enqueue(
+        self, entries: Sequence[Entry], owner: str | None = None, durable: bool = False
+    ) -> None:
+        """Store all of a submit's runs as waiting for `owner`, or none of them."""
+        state = {"status": "queued", "attempt": 0, "owner": owner, "durable": durable}
         with self._database.transaction() as connection:
-            number = _update(connection, run_id, attempt - 1, status="running", attempt=attempt)
-        return number is not None
+            for entry in entries:
+                if entry.reused:
+                    _reuse(connection, entry)
+                    continue
+                number = _insert(connection, entry.run, id=entry.id, group=entry.group, **state)
+                if entry.terms is not None:
+                    connection.execute(insert(orders), {"run": number, "terms": entry.terms})
 
-    def beat(self, run_ids: Collection[str]) -> None:
-        """Say that the owner of these runs is alive, whether they run or wait."""
-        which = update(runs).where(runs.c.id.in_(run_ids), runs.c.status.in_(UNDER_WAY))
-        with self._database.transaction() as connection:
-            connection.execute(which.values(heartbeat=datetime.now(UTC)))
+    def cancel(self, run_ids: Collection[str]) -> list[str]:
+        """End those that are under way, and return their ids. Their owners then stop them."""
+        return self._end_all(runs.c.id.in_(run_ids), "cancelled", "Cancelled.")
 
-    def advance(self, run_id: str, attempt: int, reports: Sequence[Progress]) -> None:
-        """Note where the last report stands, and keep those that are points of a curve."""
-        last = reports[-1]
-        place = {"phase": last.phase, "step": last.done, "steps": last.total}
+    def resume(
+        self, terms: Mapping[str, Mapping[str, Any]], owner: str, durable: bool = False
+    ) -> None:
+        """Queue runs again under new terms, by id. None may be finished or have a live owner."""
+        state = {"status": "queued", "owner": owner, "durable": durable, "retries": 0}
         with self._database.transaction() as connection:
-            if (number := _update(connection, run_id, attempt, **place)) is None:
-                return
-            for point in (report for report in reports if report.losses):
-                key = {"run": number, "phase": point.phase, "step": point.done}
-                # A later attempt passes the same steps again.
-                connection.execute(delete(curves).filter_by(**key))
-                connection.execute(
-                    insert(curves).values(**key, steps=point.total, losses=dict(point.losses))
+            for run_id, new in terms.items():
+                which = runs.c.id == run_id, runs.c.status != "finished", _unowned()
+                change = update(runs).where(*which).returning(runs.c.number)
+                change = change.values(**state, error=None, heartbeat=datetime.now(UTC))
+                if (number := connection.scalar(change)) is None:
+                    raise InputError(f"Run {run_id} is under way or finished. Leave it be.")
+                close_attempts(connection, [number], "Its process was gone.")
+                connection.execute(update(orders).filter_by(run=number).values(terms=new))
+
+    def delete(self, run_ids: Collection[str]) -> None:
+        """Forget the runs and remove their folders, unless one is still needed."""
+        with self._database.transaction() as connection:
+            gone = delete(runs).where(runs.c.id.in_(run_ids), ~_awaited()).returning(runs.c.id)
+            kept = set(run_ids) - set(connection.scalars(gone))
+            heirs = select(runs.c.parent, runs.c.id).where(runs.c.parent.in_(run_ids), _awaited())
+            if heir := connection.execute(heirs.where(runs.c.id.not_in(run_ids))).first():
+                raise InputError(
+                    f"Run {heir.id} has not ended, and starts from run {heir.parent}. Wait for it, "
+                    f"or end it with: platform cancel {heir.id}"
                 )
-
-    def finish(
-        self, run_id: str, attempt: int, results: Sequence[ProtocolResult], usage: Usage
-    ) -> bool:
-        """Store the results and the finished state together. False if the attempt is stale."""
-        with self._database.transaction() as connection:
-            number = _update(connection, run_id, attempt, status="finished", **asdict(usage))
-            if number is not None:
-                _insert_results(connection, number, results)
-        return number is not None
-
-    def stop(self, run_id: str, attempt: int, status: Ending, error: str) -> None:
-        """End a run without results. One that has already ended stays as it is."""
-        # PostgreSQL refuses NUL, and both refuse the surrogates of an undecodable file name.
-        error = error.replace("\0", "\\0").encode(errors="backslashreplace").decode()
-        with self._database.transaction() as connection:
-            _update(connection, run_id, attempt, status=status, error=error)
+            if busy := connection.scalar(select(runs.c.id).where(runs.c.id.in_(kept))):
+                raise InputError(f"Run {busy} has not ended. End it with: platform cancel {busy}")
+        for run_id in run_ids:
+            with suppress(FileNotFoundError):  # it never started
+                shutil.rmtree(run_folder(run_id))
 
     def record(
         self,
@@ -97,7 +101,7 @@ class Store(Reader):
 
         `save_predictions` is given the path to write the run's `predictions.json` to.
         """
-        run_id = _new_id()
+        run_id = new_id()
         folder = run_folder(run_id)
         folder.mkdir(parents=True)
         try:
@@ -105,14 +109,14 @@ class Store(Reader):
                 save_predictions(partial)
             with self._database.transaction() as connection:
                 state = {"id": run_id, "status": "finished", "attempt": 1, **asdict(usage)}
-                _insert_results(connection, _insert(connection, new, **state), results)
+                insert_results(connection, _insert(connection, new, **state), results)
         except BaseException:
             shutil.rmtree(folder)
             raise
         return self.find(run_id)
 
 
-def _new_id() -> str:
+def new_id() -> str:
     # A letter first, and no "e": spreadsheets and YAML read "12e345678901" as a number.
     return secrets.choice("abcdf") + "".join(secrets.choice("0123456789abcdf") for _ in range(9))
 
@@ -135,24 +139,26 @@ def _insert(connection: Connection, new: NewRun, **state: Any) -> int:
     return number
 
 
-def _update(connection: Connection, run_id: str, at_attempt: int, **values: Any) -> int | None:
-    """Change a run that is under way at this attempt. Its number, or None if there is none."""
-    which = runs.c.id == run_id, runs.c.attempt == at_attempt, runs.c.status.in_(UNDER_WAY)
-    change = update(runs).where(*which).values(**values, heartbeat=datetime.now(UTC))
-    return connection.execute(change.returning(runs.c.number)).scalar_one_or_none()
+def _reuse(connection: Connection, entry: Entry) -> None:
+    """Put a finished run in the entry's group, and let the entry's name find it."""
+    change = update(runs).where(runs.c.id == entry.id).returning(runs.c.number, runs.c.name)
+    change = change.values(
+        group=func.coalesce(runs.c.group, entry.group),
+        name=func.coalesce(runs.c.name, entry.run.name),
+    )
+    if (row := connection.execute(change).first()) is None:
+        raise InputError(f"Run {entry.id} was deleted as it was being reused. Submit again.")
+    if entry.run.name not in (None, row.name):
+        alias = {"run": row.number, "name": entry.run.name}
+        connection.execute(delete(tables.aliases).filter_by(**alias))
+        connection.execute(insert(tables.aliases), alias)
 
 
-def _insert_results(connection: Connection, number: int, results: Sequence[ProtocolResult]) -> None:
-    scores: list[dict[str, Any]] = []
-    for position, result in enumerate(results):
-        key = {"run": number, "protocol": result.protocol}
-        arrays = io.BytesIO()
-        np.savez_compressed(arrays, allow_pickle=False, **result.items)
-        connection.execute(
-            insert(tables.results),
-            key | {"position": position, "notes": result.notes, "arrays": arrays.getvalue()},
-        )
-        for score in result.scores:
-            scores.append(key | asdict(score) | {"position": len(scores)})
-    if scores:
-        connection.execute(insert(tables.scores), scores)
+def _unowned() -> ColumnElement[bool]:
+    stale = datetime.now(UTC) - STALE_AFTER
+    return or_(runs.c.status.not_in(UNDER_WAY), runs.c.heartbeat < stale)
+
+
+def _awaited() -> ColumnElement[bool]:
+    """Whether a run has a live owner, or waits for its cluster's next head."""
+    return or_(~_unowned(), and_(runs.c.durable, runs.c.status.in_(UNDER_WAY)))

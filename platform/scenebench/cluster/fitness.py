@@ -1,0 +1,26 @@
+"""What runs first on a node. It travels by value, since the node's scenebench may be any or none."""
+
+import os
+from collections.abc import Sequence
+from importlib import import_module, metadata
+from typing import Any
+
+
+def lack(packages: Sequence[tuple[str, str]], paths: Sequence[str]) -> str | None:
+    """What this node lacks, to follow its name in a sentence."""
+    for name, wanted in packages:
+        try:
+            if (found := metadata.version(name)) != wanted:
+                return f"has {name} {found}, not {wanted}"
+        except metadata.PackageNotFoundError:
+            return f"lacks {name} {wanted}"
+    return next((f"lacks {path}" for path in paths if not os.path.exists(path)), None)  # noqa: PTH110 (it never raises)
+
+
+def enter(packages: Sequence[tuple[str, str]], paths: Sequence[str], owner: Any, key: str) -> Any:
+    """The task of an attempt: how it ended, or this node's id and what it lacks."""
+    import ray
+
+    if missing := lack(packages, paths):
+        return ray.get_runtime_context().get_node_id(), missing
+    return import_module("scenebench.cluster.tasks").attempt(owner, key)
