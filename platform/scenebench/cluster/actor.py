@@ -16,7 +16,7 @@ from ray.exceptions import NodeDiedError, OutOfMemoryError, RayError
 from . import fitness, tasks
 from .capacity import Node
 from .door import serve
-from .orders import End, Lost, Needs, Order, Unfit
+from .orders import End, Lost, Needs, Order, Seat, Unfit
 from .places import Ended
 from .settings import KEY_LABEL, Settings
 
@@ -112,10 +112,14 @@ class OnRay:
 
         task.future().add_done_callback(lambda future: self._callbacks.submit(tell, future))
 
-    def withdraw(self, key: str) -> None:
+    def withdraw(self, key: str, seat: Seat | None) -> None:
         if found := self._tasks.get(key):
             # Interrupted and not killed, Ray Train's caller ends its workers.
             ray.cancel(found[0], force=found[1])
+            if seat:
+                found[0].future().add_done_callback(
+                    lambda _: self._callbacks.submit(self.salvage, key, seat.node, 0)
+                )
 
     def salvage(self, key: str, node: str, offset: int) -> bytes:
         if any(each.id == node for each in self.nodes()):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from scenebench.errors import InputError
 
+_LEAST_CPUS = 0.01
 _MOST_CPUS = 8  # by default, for a run without a GPU
 
 
@@ -89,7 +90,7 @@ class Wish:
         else:
             parts = [min(node.cpus / self.workers, _MOST_CPUS) for node in nodes]
         part = min(parts, default=1)
-        cpus = int(part) if part >= 1 else max(0.01, math.floor(part * 100) / 100)
+        cpus = int(part) if part >= 1 else max(_LEAST_CPUS, math.floor(part * 100) / 100)
         return Share(self.cpus or cpus, gpus, self.workers)
 
 

@@ -36,6 +36,11 @@ class Order:
     def parcels(self) -> set[str]:
         return {self.work, *self.pretrained.values()}
 
+    @property
+    def kind(self) -> tuple[Share, Needs]:
+        """Orders of one kind fit the same nodes."""
+        return self.share, self.needs
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 

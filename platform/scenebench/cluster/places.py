@@ -25,8 +25,8 @@ class Place(Protocol):
     def offer(self, key: str, order: Order, avoid: Collection[str], ended: Ended) -> None:
         """Have a worker `begin` under this key once there is room, on none of the nodes to `avoid`."""
 
-    def withdraw(self, key: str) -> None:
-        """Take the offer back, and kill its worker if that can be done."""
+    def withdraw(self, key: str, seat: Seat | None) -> None:
+        """Take the offer back. If it has a seat, kill its worker where that can be done."""
 
     def salvage(self, key: str, node: str, offset: int) -> bytes:
         """Clear up after a dead worker, and return its log from `offset` on."""
@@ -40,7 +40,7 @@ class ThisProcess:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._offers: queue.SimpleQueue[tuple[str, Ended]] = queue.SimpleQueue()
+        self._offers: queue.SimpleQueue[tuple[str, Ended] | None] = queue.SimpleQueue()
 
     def nodes(self) -> list[Node]:
         return [self._node]
@@ -48,7 +48,7 @@ class ThisProcess:
     def offer(self, key: str, order: Order, avoid: Collection[str], ended: Ended) -> None:
         self._offers.put((key, ended))
 
-    def withdraw(self, key: str) -> None:
+    def withdraw(self, key: str, seat: Seat | None) -> None:
         """Its worker stops when it next hears from the owner."""
 
     def salvage(self, key: str, node: str, offset: int) -> bytes:
@@ -57,14 +57,21 @@ class ThisProcess:
     def survey(self, needs: Needs, nodes: Sequence[Node]) -> dict[str, str | None]:
         return {}
 
-    def work(self, link: Link, scratch: Path, report: Report, patience: float) -> None:
+    def wake(self) -> None:
+        """Let `work` return, if it only waits."""
+        self._offers.put(None)
+
+    def work(self, link: Link, scratch: Callable[[str], Path], report: Report, patience: float) -> None:
         """Carry out the next offer, if one comes within `patience` seconds."""
         import torch
 
         try:
-            key, ended = self._offers.get(timeout=patience)
+            offer = self._offers.get(timeout=patience)
         except queue.Empty:
             return
+        if offer is None:
+            return
+        key, ended = offer
         if (job := begin(link, key, Seat(self._node.id, socket.gethostname()))) is None:
             ended(key, Stopped())
             return
@@ -73,5 +80,5 @@ class ThisProcess:
         with ExitStack() as restore:
             restore.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(job.order.share.threads)
-            do = partial(attend, link, job, self._node.id, scratch / key)
+            do = partial(attend, link, job, self._node.id, scratch(key))
             ended(key, ending(partial(do, tap=report, echo=sys.stderr)))

@@ -34,12 +34,9 @@ def attempt(actor: Any, key: str) -> End:
     if share.workers == 1:
         return ending(partial(work, 0))
 
-    from .parallel import WorkerLost, in_parallel
+    from .parallel import in_parallel
 
-    try:
-        return ending(partial(in_parallel, work, **vars(share)))
-    except WorkerLost as error:
-        return Lost(str(error))
+    return ending(partial(in_parallel, work, **vars(share)))
 
 
 def salvage(key: str, offset: int) -> bytes:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TextIO, cast
 
 from scenebench.errors import InputError, RunError
-from scenebench.records import Progress, Report, Suspended
+from scenebench.records import Progress, Report, Suspended, WorkerLost
 
 
 def perform[T](
@@ -23,7 +23,7 @@ def perform[T](
         with redirect_stdout(output), redirect_stderr(output), _logging_to(file):
             try:
                 return work(throttled(report))
-            except Suspended:
+            except Suspended, WorkerLost:
                 raise
             except (Exception, SystemExit) as error:  # a plugin may call sys.exit
                 with suppress(OSError):  # a full disk may be the cause

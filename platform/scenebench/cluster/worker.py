@@ -18,7 +18,7 @@ from typing import TextIO
 
 from scenebench.errors import InputError, RunError
 from scenebench.paths import cache_folder, home
-from scenebench.records import Progress, Report, Supervisor, Suspended, silent
+from scenebench.records import Progress, Report, Supervisor, Suspended, WorkerLost, silent
 
 from .files import CHECKPOINTS, PIECE, download, parcel_name, pieces
 from .orders import Assignment, Done, End, Failed, Job, Link, Lost, Seat, Stopped
@@ -46,9 +46,11 @@ def ending(call: Callable[[], object]) -> End:
         return Done(call())
     except Suspended:
         return Stopped()
-    except (RunError, OSError) as error:
+    except (WorkerLost, OSError) as error:  # the work's own errors have become `RunError`s
+        return Lost(str(error))
+    except RunError as error:
         full = any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
-        return Lost(str(error)) if full or isinstance(error, OSError) else Failed(str(error))
+        return Lost(str(error)) if full else Failed(str(error))
 
 
 def attend(

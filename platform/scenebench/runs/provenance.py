@@ -1,9 +1,11 @@
 """The software and the machine that a run's numbers came from."""
 
+import hashlib
 import platform
 import sys
 from contextlib import suppress
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,17 @@ def provenance(**granted: Any) -> dict[str, Any]:
         "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),
     }
     return {"libraries": versions(), "hardware": hardware | granted}
+
+
+def code_digest() -> str:
+    """Of the core's and the kernels' source, which may change while their version does not."""
+    digest = hashlib.sha256()
+    for package in ("scenebench", "scenebench_kernels"):
+        spec = find_spec(package)
+        assert spec is not None
+        for file in sorted(Path(str(spec.origin)).parent.rglob("*.py")):
+            digest.update(file.read_bytes() + b"\0")
+    return digest.hexdigest()[:16]
 
 
 def peak_memory() -> int:

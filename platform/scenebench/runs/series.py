@@ -1,7 +1,7 @@
 """The runs that one submit stands for, all planned before any starts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,15 @@ from scenebench.config import (
     table_of,
     variants,
 )
+from scenebench.cluster.files import download
+from scenebench.engine import TrainOptions
+from scenebench.paths import home
 from scenebench.errors import InputError
 from scenebench.metrics import choose_protocol
 from scenebench.records import Report
-from scenebench.store import Run, Store, check_name
+from scenebench.store import Run, check_name
 
+from .desk import Desk
 from .finished import with_weights
 from .plan import Parent, Plan, as_parent, plan_training
 
@@ -46,7 +50,7 @@ class Request:
     source: Run | None  # of `--from`
 
 
-def plan_series(store: Store, request: Request, report: Report) -> list[Member]:
+def plan_series(desk: Desk, request: Request, report: Report) -> list[Member]:
     wanted = variants(request.config, request.overrides, request.sweeps)
     if len(wanted) * request.seeds > MAX_RUNS:
         raise InputError(f"That makes over {MAX_RUNS:,} runs. Give fewer seeds or values.")
@@ -66,7 +70,7 @@ def plan_series(store: Store, request: Request, report: Report) -> list[Member]:
         if variant.start in labels:
             earlier = specs[labels[variant.start]].to_json()
         else:
-            parent = stored[variant.label] = _stored_parent(store, request, variant)
+            parent = stored[variant.label] = _stored_parent(desk, request, variant)
             earlier = parent.spec if parent else None
         arguments = request.plugin, request.config, request.overrides, request.freeze
         specs[variant.label] = resolve(*arguments, variant=variant, parent=earlier)
@@ -77,11 +81,14 @@ def plan_series(store: Store, request: Request, report: Report) -> list[Member]:
     refuse_idle(request.overrides, list(specs.values()))
 
     members: dict[str, Member] = {}
+    plans: dict[object, Plan] = {}
     for variant in wanted:
         label, after = variant.label, labels.get(variant.start or "")
         parent = stored[label] if after is None else as_parent(members[after].plan, after)
         try:
-            plan = plan_training(specs[label], parent, report)
+            key = _planned_alike(specs[label]), after or (parent and parent.id)
+            plans[key] = plans.get(key) or plan_training(specs[label], parent, report)
+            plan = replace(plans[key], spec=specs[label])
         except InputError as error:
             raise InputError(f"{label}: {error}" if label else str(error)) from error
         if table:
@@ -90,22 +97,31 @@ def plan_series(store: Store, request: Request, report: Report) -> list[Member]:
     return list(members.values())
 
 
-def parent_of(store: Store, run: Run) -> Parent:
-    details = store.details(run.id)
+def _planned_alike(spec: RunSpec) -> str:
+    """What planning reads. A sweep over the learning rate reads its data once."""
+    train = TrainOptions(steps=0, self_critical=spec.train.self_critical)
+    return repr((replace(spec, seed=0, train=train).to_json(), spec.notes))
+
+
+def parent_of(desk: Desk, run: Run) -> Parent:
+    """Planning reads its weights, which are fetched if only a head has them."""
+    details = desk.store.details(run.id)
+    if (name := desk.newest_checkpoint(run.id)) and not (home() / name).exists():
+        download(desk.read, name, home() / name)
     return Parent(run.id, run.folder, details.training_ids, details.spec)
 
 
-def _stored_parent(store: Store, request: Request, variant: Variant) -> Parent | None:
+def _stored_parent(desk: Desk, request: Request, variant: Variant) -> Parent | None:
     source = None if variant.alone else request.source
     if source is None and variant.own and variant.start:
         try:
-            source = with_weights(store.find(variant.start))
+            source = with_weights(desk.store.find(variant.start))
         except InputError as error:
             raise InputError(
                 f"{variant.own.source} starts from {variant.start!r}. {error} Make that run first, "
                 "or name another with --from RUN."
             ) from error
-    return parent_of(store, source) if source else None
+    return parent_of(desk, source) if source else None
 
 
 def _name(request: Request, variant: Variant) -> str | None:

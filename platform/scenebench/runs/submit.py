@@ -1,30 +1,31 @@
 """Training a method, and evaluating a trained run on other data."""
 
+import io
+import math
 import sys
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scenebench.cluster import Grant, embedded_ray, grant, in_this_process
-from scenebench.errors import InputError
+from scenebench.cluster.capacity import Wish
+from scenebench.cluster.orders import RETRIES, Order
+from scenebench.errors import InputError, RunError
 from scenebench.records import Report, silent
-from scenebench.store import NewRun, Origin, Run, Store, Usage, check_name, open_store
+from scenebench.store import UNDER_WAY, Origin, Run, check_name
 
 from .finished import with_weights
-from .owner import Order, Outcome, RunsFailed, carry_out
-from .provenance import peak_memory, provenance
+from .venues import Venue, venue_of
+from .watching import Announce, RunsFailed, Watcher
 
 if TYPE_CHECKING:
-    from .plan import Plan
     from .series import Member
 
 _MOST_SEEDS = 1000
 
 
-def _to_stderr(line: str) -> None:
+def to_stderr(line: str) -> None:
     print(line, file=sys.stderr)
 
 
@@ -38,21 +39,32 @@ def submit(
     from_run: str | None = None,
     freeze: Sequence[str] = (),
     name: str | None = None,
+    address: str | None = None,
+    detach: bool = False,
     in_process: bool = False,
-    gpus: int | None = None,
+    gpus: float | None = None,
+    cpus: int | None = None,
+    workers: int = 1,
+    time_limit: float | None = None,
+    retries: int = RETRIES,
+    rerun: bool = False,
     report: Report = silent,
-    announce: Callable[[str], None] = _to_stderr,
+    announce: Announce = to_stderr,
 ) -> list[Run]:
     """Train, predict and score, and return the stored runs: one for each variant and seed.
 
     Bad input raises `InputError` and stores nothing. If a run fails, the others go on, and then
-    a `RunError` is raised whose `runs` has them all.
+    a `RunError` is raised whose `runs` has them all. `time_limit` is in seconds. With `detach`
+    the runs are returned as queued.
     """
     check_name(name)
+    check_limits(time_limit, retries)
     if seeds is not None and not 1 <= seeds <= _MOST_SEEDS:
         raise InputError(f"--seeds {seeds} is not a number of runs. Give 1 to {_MOST_SEEDS}.")
-    with open_store() as store:
-        source = None if from_run is None else with_weights(store.find(from_run))
+    wish = Wish(cpus=cpus, gpus=gpus, workers=workers)
+    with venue_of(address, in_process=in_process, detach=detach) as venue:
+        source = None if from_run is None else with_weights(venue.desk.store.find(from_run))
+        terms = Order(work="", share=venue.share(wish), retries=retries, time_limit=time_limit)
 
         from .series import Request, plan_series
 
@@ -66,27 +78,8 @@ def submit(
             name=name,
             source=source,
         )
-        granted = grant(gpus, in_process=in_process)
-        members = plan_series(store, request, report)
-        runs: list[Run] = []
-        finished: dict[tuple[str, int], Run] = {}  # by label and seed's offset
-        waiting = [(member, offset) for member in members for offset in range(request.seeds)]
-        # A run that starts from another of these is queued once that one has finished.
-        while ready := [(m, i) for m, i in waiting if m.after is None or (m.after, i) in finished]:
-            waiting = [each for each in waiting if each not in ready]
-            orders = [_seeded(store, member, i, finished, granted) for member, i in ready]
-            try:
-                ended = _launch(store, orders, granted, in_process, report, announce)
-            except RunsFailed as failure:
-                ended = list(failure.runs)
-            runs += ended
-            pairs = zip(ready, ended, strict=True)
-            finished |= {(m.label, i): run for (m, i), run in pairs if run.status == "finished"}
-    for label in dict.fromkeys(member.label for member, _ in waiting):
-        announce(f"{label} was left out where the run that it starts from did not finish.")
-    if len(finished) < len(runs):
-        raise RunsFailed(runs)
-    return runs
+        members = plan_series(venue.desk, request, report)
+        return _launch(venue, members, "trained", terms, seeds or 1, rerun, report, announce)
 
 
 def evaluate(
@@ -94,99 +87,100 @@ def evaluate(
     overrides: Sequence[str] = (),
     *,
     name: str | None = None,
+    address: str | None = None,
+    detach: bool = False,
     in_process: bool = False,
-    gpus: int | None = None,
+    gpus: float | None = None,
+    cpus: int | None = None,
+    workers: int = 1,
+    time_limit: float | None = None,
+    retries: int = RETRIES,
+    rerun: bool = False,
     report: Report = silent,
-    announce: Callable[[str], None] = _to_stderr,
+    announce: Announce = to_stderr,
 ) -> Run:
     """Score a trained run's weights under a changed config, as a new run. Raises as `submit`."""
     check_name(name)
-    with open_store() as store:
-        source = with_weights(store.find(run))
+    check_limits(time_limit, retries)
+    wish = Wish(cpus=cpus, gpus=gpus, workers=workers)
+    with venue_of(address, in_process=in_process, detach=detach) as venue:
+        source = with_weights(venue.desk.store.find(run))
+        terms = Order(work="", share=venue.share(wish), retries=retries, time_limit=time_limit)
 
         from scenebench.config import reopen
 
         from .plan import plan_evaluation
-        from .series import parent_of
+        from .series import Member, parent_of
 
-        spec = reopen(store.details(source.id).spec, overrides)
-        granted = grant(gpus, in_process=in_process)
-        plan = plan_evaluation(spec, parent_of(store, source), report)
-        order = _order(store, plan, "evaluated", name, granted)
-        return _launch(store, [order], granted, in_process, report, announce)[0]
+        parent = parent_of(venue.desk, source)
+        member = Member("", name, plan_evaluation(reopen(parent.spec, overrides), parent, report), None)
+        return _launch(venue, [member], "evaluated", terms, 1, rerun, report, announce)[0]
 
 
-def _seeded(
-    store: Store,
-    member: Member,
-    offset: int,
-    finished: Mapping[tuple[str, int], Run],
-    granted: Grant,
-) -> Order:
-    from .series import parent_of
-
-    plan = member.plan
-    plan = replace(plan, spec=replace(plan.spec, seed=plan.spec.seed + offset))
-    if member.after is not None:
-        plan = replace(plan, parent=parent_of(store, finished[member.after, offset]))
-    return replace(_order(store, plan, "trained", member.name, granted), variant=member.label)
+def check_limits(time_limit: float | None, retries: int) -> None:
+    if time_limit is not None and not 0 < time_limit < math.inf:
+        raise InputError(f"--time-limit {time_limit:g} leaves no time. Give one such as 90m.")
+    if retries < 0:
+        raise InputError(f"--retries {retries} is not a count. Give 0 or more.")
 
 
-def _order(store: Store, plan: Plan, origin: Origin, name: str | None, granted: Grant) -> Order:
-    import torch
-
-    gpus = [torch.cuda.get_device_name(index) for index in range(granted.gpus)]
-    inherits_reward = plan.parent is not None and store.find(plan.parent.id).self_critical
-    run = NewRun(
-        name=name,
-        method=plan.spec.method,
-        origin=origin,
-        parent=plan.parent.id if plan.parent else None,
-        task=plan.task,
-        dataset=plan.dataset,
-        split=plan.split,
-        setting=plan.setting,
-        synthetic=plan.synthetic,
-        official=plan.official,
-        model_labelled=plan.model_labelled,
-        self_critical=plan.spec.train.self_critical or inherits_reward,
-        substitute_input=plan.substitute_input,
-        hidden=plan.hidden,
-        partition=getattr(plan.spec.dataset.options, "partition", None),
-        seed=plan.spec.seed,
-        parameters=plan.parameters,
-        train_fingerprint=plan.train_fingerprint,
-        evaluation_fingerprint=plan.evaluation_fingerprint,
-        training_ids=plan.training_ids,
-        spec=plan.spec.to_json(),
-        notes=plan.notes,
-        provenance={
-            "plugins": plan.plugins,
-            "word_vectors": plan.word_vectors,
-            **provenance(cpus=granted.cpus, gpus=gpus),
-        },
-    )
-    return Order(run, partial(_execute, plan))
+def conclude(venue: Venue, run_ids: Sequence[str]) -> list[Run]:
+    """The runs as they now stand. Raises `RunsFailed` if any has ended without finishing."""
+    found = {run.id: run for run in venue.desk.store.these(run_ids)}
+    runs = [found[run_id] for run_id in run_ids if run_id in found]
+    if any(run.status not in ("finished", *UNDER_WAY) for run in runs):
+        raise RunsFailed(runs)
+    if len(runs) < len(run_ids):
+        raise RunError(f"Run {min(set(run_ids) - found.keys())} was deleted meanwhile.")
+    return runs
 
 
 def _launch(
-    store: Store,
-    orders: Sequence[Order],
-    granted: Grant,
-    in_process: bool,
+    venue: Venue,
+    members: Sequence[Member],
+    origin: Origin,
+    terms: Order,
+    seeds: int,
+    rerun: bool,
     report: Report,
-    announce: Callable[[str], None],
+    announce: Announce,
 ) -> list[Run]:
-    for note in dict.fromkeys(note for order in orders for note in order.run.notes):
+    from scenebench.engine import choose_device
+
+    from .queueing import draft, pretrained_files, send
+
+    desk, share = venue.desk, terms.share
+    for plan in (member.plan for member in members):
+        if not venue.durable:  # a cluster's GPUs may be on other machines
+            choose_device(plan.spec.train.device)
+        if plan.train_fingerprint and share.workers > (size := plan.spec.train.batch_size):
+            raise InputError(
+                f"--workers {share.workers} cannot share a batch of {size} scenes. Raise "
+                "train.batch_size, or take fewer workers."
+            )
+    pretrained = {}
+    for name, path in pretrained_files().items() if venue.durable else ():
+        with path.open("rb") as file:
+            pretrained[name] = send(desk, file)
+    terms = replace(terms, pretrained=pretrained)
+    made = draft(desk, members, origin, terms, seeds=seeds, rerun=rerun)
+    for needs in dict.fromkeys(order.needs for order in made.orders):
+        venue.check(share, needs, announce)
+    for work in made.works.values():
+        send(desk, io.BytesIO(work))
+
+    for note in dict.fromkeys(note for member in members for note in member.plan.notes):
         announce(f"Note: {note}")
-    announce(f"Running {'in this process' if in_process else 'on an embedded Ray'}, on {granted}")
-    place = in_this_process(granted) if in_process else embedded_ray(granted)
-    return carry_out(store, orders, place, report, announce)
-
-
-def _execute(plan: Plan, folder: Path, report: Report) -> Outcome:
-    from .execute import execute
-
-    started = time.perf_counter()
-    results = execute(plan, folder, report)
-    return results, Usage(time.perf_counter() - started, peak_memory())
+    for entry in (entry for entry in made.entries if entry.reused):
+        announce(
+            f"Run {entry.id}, {made.titles[entry.id]}: reused, as it has the same spec, code and "
+            "data. --rerun runs it again."
+        )
+    enqueue = partial(desk.store.enqueue, made.entries, venue.owner, venue.durable)
+    if new := [entry.id for entry in made.entries if not entry.reused]:
+        venue.carry_out(share, new, enqueue, Watcher(made.titles, report, announce))
+    else:
+        enqueue()
+    runs = conclude(venue, [entry.id for entry in made.entries])
+    # A reused run may have another name too.
+    return [replace(r, name=e.run.name or r.name) for r, e in zip(runs, made.entries, strict=True)]

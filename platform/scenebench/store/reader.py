@@ -44,6 +44,10 @@ class Reader:
         self._database = database
         self.location = database.location  # safe to show
 
+    def close(self) -> None:
+        """For a process that is about to be killed: let other hosts have the store at once."""
+        self._database.engine.dispose()
+
     def count(self) -> int:
         return int(self._rows(select(func.count()).select_from(runs))[0][0])
 
