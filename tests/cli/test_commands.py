@@ -6,7 +6,7 @@ import pytest
 
 from scenebench.cli.printing import print_run
 from scenebench.records import Progress, ProtocolResult, Score
-from scenebench.runs.owner import RunsFailed
+from scenebench.runs.watching import RunsFailed
 from scenebench.store import open_store
 from tests.store.samples import USAGE, finished, new_run, seed_group
 

@@ -11,7 +11,7 @@ from scenebench.engine import latest_checkpoint
 from scenebench.errors import InputError
 from scenebench.registry import load_registry
 from scenebench.runs.label import label_scenes
-from scenebench.runs.owner import RunsFailed
+from scenebench.runs.watching import RunsFailed
 from scenebench.store import open_store
 from scenebench_much.mutual import MutualLstm
 from scenebench_much.scene_classifiers import Smn

@@ -2,7 +2,18 @@
 
 import typer
 
-from . import board, browsing, captioning, checking, data, installation, scoring, training
+from . import (
+    board,
+    browsing,
+    captioning,
+    checking,
+    cluster,
+    control,
+    data,
+    installation,
+    scoring,
+    training,
+)
 from .plugins import list_plugins, new
 
 # Plain help: rich's takes longer to import than all the rest, and reads [brackets] as markup.
@@ -21,6 +32,9 @@ for command in (
     browsing.runs,
     browsing.show,
     browsing.logs,
+    control.cancel,
+    control.resume,
+    control.delete,
     scoring.compare,
     scoring.export,
     board.leaderboard,
@@ -38,3 +52,8 @@ datasets = typer.Typer(help="Check and label data sets.", no_args_is_help=True)
 datasets.command("check")(data.check)
 datasets.command("label-scenes")(data.label_scenes)
 app.add_typer(datasets, name="data")
+
+clusters = typer.Typer(help="Start, watch and end a cluster.", no_args_is_help=True)
+for command in (cluster.up, cluster.join, cluster.status, cluster.down):
+    clusters.command()(command)
+app.add_typer(clusters, name="cluster")

@@ -1,8 +1,9 @@
 """`runs`, `show` and `logs`."""
 
+import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,7 +11,7 @@ import typer
 from scenebench.errors import InputError
 
 from .details import details_json, print_details
-from .options import AsJson, RunReference
+from .options import Address, AsJson, RunReference
 from .printing import (
     format_score,
     format_spread,
@@ -19,6 +20,7 @@ from .printing import (
     print_notes,
     print_run,
     run_json,
+    state_of,
 )
 from .scoring import ProtocolName, breakdown_json, print_breakdown
 from .terminal import print_json, print_table, say, warn
@@ -34,12 +36,15 @@ def runs(
     everything: Annotated[
         bool, typer.Option("--all", help=f"Every run, not the newest {_NEWEST}. --json implies it.")
     ] = False,
+    address: Address = None,
     as_json: AsJson = False,
 ) -> None:
     """List the stored runs, the newest last."""
-    from scenebench.store import grouped, open_store
+    from scenebench.runs.desk import reach
+    from scenebench.store import grouped
 
-    with open_store() as store:
+    with reach(address) as desk:
+        store = desk.store
         found = store.runs(limit=None if everything or as_json else _NEWEST, every_protocol=as_json)
         total = store.count()
     if as_json:
@@ -54,12 +59,19 @@ def runs(
             warn(f"The newest {len(found):,} of {total:,} runs. --all lists them all.")
 
 
-def show(reference: RunReference, protocol: ProtocolName = None, as_json: AsJson = False) -> None:
+def show(
+    reference: RunReference,
+    protocol: ProtocolName = None,
+    address: Address = None,
+    as_json: AsJson = False,
+) -> None:
     """Show a run's scores, provenance and config, or a group's means."""
     from scenebench.metrics import choose_protocol
-    from scenebench.store import open_store
+    from scenebench.runs.desk import reach
+    from scenebench.runs.record import flattened, provenance_of
 
-    with open_store() as store:
+    with reach(address) as desk:
+        store = desk.store
         group = store.find_group(reference)
         if protocol is not None:
             choose_protocol(group.runs[0].task, protocol)
@@ -70,38 +82,63 @@ def show(reference: RunReference, protocol: ProtocolName = None, as_json: AsJson
             return
         run = (group.finished or group.runs)[0]
         details, results = store.details(run.id), _results(store, run)
+        attempts = store.attempts(run.id)
     if len(group.runs) > 1:
         print_group(group)
         print_notes(results, details.notes)
         return
     print_run(run)
     if run.status != "finished":
-        say(f"\n{run.error or _state(run)}\nIts log: platform logs {run.id}")
+        say(f"\n{run.error or state_of(run)}\nIts log: platform logs {run.id}")
     print_notes(results, details.notes)
     if results:
         print_breakdown(results[0])
         print_details(results)
-    for title, tree in (("provenance", _provenance(run, details)), ("spec", details.spec)):
+    if len(attempts) > 1:
+        say()
+        rows = (
+            [
+                str(a.number),
+                a.node or "",
+                f"{a.started.astimezone():%Y-%m-%d %H:%M:%S}",
+                a.outcome or "",
+            ]
+            for a in attempts
+        )
+        print_table(["attempt", "node", "started", "outcome"], rows)
+    for title, tree in (("provenance", provenance_of(run, details)), ("spec", _spec(details))):
         if tree:
             say()
-            print_table([title, ""], _flattened(tree))
+            print_table([title, ""], flattened(tree))
 
 
-def logs(reference: RunReference) -> None:
+def logs(
+    reference: RunReference,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Keep printing until the run has ended.")
+    ] = False,
+    address: Address = None,
+) -> None:
     """Print a run's output, with its traceback if it failed."""
-    from scenebench.store import open_store
+    from scenebench.runs.control import read_log
+    from scenebench.runs.desk import reach
 
-    with open_store() as store:
-        run = store.find(reference)
-    if run.origin == "scored" or not run.attempt:
-        why = "was scored from a file" if run.origin == "scored" else "has not started"
-        warn(f"Run {run.id} {why}, so it has no log.")
-    elif not run.log.is_file():
-        raise InputError(f"{run.log} is missing. Logs stay on the machine that submitted the run.")
-    else:
-        with run.log.open(encoding="utf-8", errors="replace") as lines:
-            for line in lines:
-                say(line.rstrip("\n"))
+    with reach(address) as desk:
+        run = desk.store.find(reference)
+        follow = follow and run.status in ("queued", "running")
+        if follow or desk.read_log(run.id, 0) is not None:
+            for line in read_log(desk, run, follow=follow):
+                say(line)
+                if follow:
+                    sys.stdout.flush()
+        elif run.origin == "scored" or not run.attempt:
+            why = "was scored from a file" if run.origin == "scored" else "has not started"
+            warn(f"Run {run.id} {why}, so it has no log.")
+        else:
+            raise InputError(
+                f"{run.log} is missing. A log stays with the run's owner: name its head with "
+                "--address, or look on the machine that submitted it."
+            )
 
 
 def _summary(group: Group) -> list[str]:
@@ -109,7 +146,7 @@ def _summary(group: Group) -> list[str]:
 
     first = group.runs[0]
     data = ", ".join([first.data, first.setting, *first.marks])
-    status = _state(first)
+    status = state_of(first)
     if len(group.runs) > 1:
         counts = Counter(run.status for run in group.runs)
         status = ", ".join(f"{count} {state}" for state, count in counts.items())
@@ -125,12 +162,6 @@ def _summary(group: Group) -> list[str]:
     return [group.id, first.name or "", first.method, data, status, score]
 
 
-def _state(run: Run) -> str:
-    if run.status == "running" and run.phase:
-        return f"{run.phase} {run.step}/{run.steps}"
-    return run.status
-
-
 def _under(run: Run, protocol: str) -> Run:
     return replace(run, scores={name: s for name, s in run.scores.items() if name == protocol})
 
@@ -140,44 +171,29 @@ def _results(store: Reader, run: Run) -> list[ProtocolResult]:
 
 
 def _whole_json(store: Reader, run: Run) -> dict[str, Any]:
+    from scenebench.runs.record import provenance_of
+
     details, results = store.details(run.id), _results(store, run)
     unscored = [run.unscored] if run.hidden and run.status == "finished" else []
     return run_json(run) | {
         "notes": notes_json(results, [*details.notes, *unscored]),
         "breakdown": breakdown_json(results[0]) if results else None,
         **details_json(results),
-        "provenance": _provenance(run, details),
-        "spec": details.spec,
+        "provenance": provenance_of(run, details),
+        "spec": _spec(details),
+        "attempts": [
+            vars(each) | {"started": _time(each.started), "ended": each.ended and _time(each.ended)}
+            for each in store.attempts(run.id)
+        ],
         "curves": [vars(point) for point in store.curves(run.id)],
     }
 
 
-def _provenance(run: Run, details: Details) -> dict[str, Any]:
+def _spec(details: Details) -> dict[str, Any]:
     return {
-        "submitted": run.created.astimezone().isoformat(" ", "seconds"),
-        "origin": run.origin,
-        "parent": run.parent,
-        "group": run.group,
-        "seed": run.seed,
-        "parameters": run.parameters,
-        "wall_seconds": run.wall_seconds and round(run.wall_seconds, 1),
-        "peak_memory_mb": run.peak_memory and round(run.peak_memory / 1e6),
-        "training_samples": len(details.training_ids) or None,
-        "train_fingerprint": run.train_fingerprint,
-        "evaluation_fingerprint": run.evaluation_fingerprint,
-        "folder": str(run.folder),
-        **details.provenance,
-    }
+        key: value for key, value in details.spec.items() if key != "code"
+    }  # a plugin's, zipped
 
 
-def _flattened(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[list[str]]:
-    """Rows of dotted key and value."""
-    for key, value in tree.items():
-        if isinstance(value, list) and any(isinstance(item, Mapping) for item in value):
-            value = dict(enumerate(value))
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif isinstance(value, list):
-            yield [f"{prefix}{key}", f"[{', '.join(map(str, value))}]"]
-        elif value is not None:
-            yield [f"{prefix}{key}", str(value)]
+def _time(moment: datetime) -> str:
+    return moment.astimezone().isoformat(" ", "milliseconds")

@@ -58,10 +58,6 @@ def up(
     ] = None,
     block: Block = False,
     grace: Grace = 60,
-    until_idle: Annotated[
-        float | None,
-        typer.Option(min=0, metavar="SECONDS", help="End once the queue was empty this long."),
-    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Start a head here, whose queue outlives commands and restarts."""
@@ -79,12 +75,13 @@ def up(
         autoscaling_config=autoscaling_config and autoscaling_config.absolute(),
         tied=block,
         grace=grace,
-        until_idle=until_idle,
         ray_options=tuple(ray_options or ()),
     )
     started = lifecycle.up(options, OPEN_HEAD, await_store)
     note = started.note
-    warn("The cluster is up." if started.process else "The cluster was up already, and is as it was.")
+    warn(
+        "The cluster is up." if started.process else "The cluster was up already, and is as it was."
+    )
     if as_json:
         print_json({"address": note.address, "token_file": note.token_file})
     else:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from .terminal import print_json, print_table, say, warn
@@ -9,6 +10,8 @@ from .terminal import print_json, print_table, say, warn
 if TYPE_CHECKING:
     from scenebench.records import ProtocolResult, Score
     from scenebench.store import Group, Run, Spread
+
+_STALLED_MINUTES = 5
 
 
 def run_json(run: Run) -> dict[str, Any]:
@@ -33,6 +36,10 @@ def run_json(run: Run) -> dict[str, Any]:
         "hidden": run.hidden,
         "partition": run.partition,
         "error": run.error,
+        "attempt": run.attempt,
+        "retries": run.retries,
+        "node": run.node,
+        "waiting": run.waiting,
         "metrics": [
             {"protocol": protocol, **vars(score)}
             for protocol, scores in run.scores.items()
@@ -47,20 +54,26 @@ def notes_json(results: Sequence[ProtocolResult], of_run: Sequence[str]) -> list
     return [{"protocol": protocol, "note": note} for protocol, note in notes]
 
 
-def print_outcome(runs: Sequence[Run], *, as_json: bool) -> None:
+def print_outcome(runs: Sequence[Run], *, as_json: bool, address: str | None = None) -> None:
     """Print a run or a group that has just ended, and say how to open the board."""
-    from scenebench.store import grouped, open_store
+    from scenebench.runs.desk import reach
+    from scenebench.store import grouped
 
     if as_json:
         for run in runs:
             print_json(run_json(run))
         return
+    if waiting := [run for run in runs if run.status in ("queued", "running")]:  # --detach
+        rows = ([run.id, run.name or "", str(run.seed), run.status] for run in runs)
+        print_table(["run", "name", "seed", "status"], rows, right={2})
+        warn(f"\nFollow one with: platform logs --follow {waiting[0].id}")
+        return
     groups = [group for group in grouped(runs) if group.finished]
     if not groups:
         return
     for group in groups:
-        with open_store() as store:
-            results = store.results(group.finished[0].id)
+        with reach(address) as desk:
+            results = desk.store.results(group.finished[0].id)
         if group is not groups[0]:
             say()
         if len(group.runs) > 1:
@@ -70,6 +83,17 @@ def print_outcome(runs: Sequence[Run], *, as_json: bool) -> None:
         print_notes(results)
     if not all(run.hidden for run in runs):
         warn("\nSee it ranked with the others: platform leaderboard")
+
+
+def state_of(run: Run) -> str:
+    """Its status, or how far it is, or what it waits for."""
+    if run.status == "queued" and run.waiting:
+        return f"waits for {run.waiting}"
+    if run.status != "running":
+        return run.status
+    state = f"{run.phase} {run.step}/{run.steps}" if run.phase else run.status
+    still = (datetime.now(UTC) - run.advanced) // timedelta(minutes=1) if run.advanced else 0
+    return f"{state}, no progress for {still} min" if still >= _STALLED_MINUTES else state
 
 
 def print_run(run: Run) -> None:

@@ -1,4 +1,4 @@
-"""What runs first on a node. It travels by value, since the node's scenebench may be any or none."""
+"""What runs first on a node. It travels by value, as the node may have any scenebench or none."""
 
 import os
 from collections.abc import Sequence

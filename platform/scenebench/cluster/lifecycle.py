@@ -24,17 +24,23 @@ from .processes import end_followers
 from .quiet import LOOPBACK
 from .settings import NodeOptions, Settings
 
+_ASK = (
+    signal.SIGUSR1
+)  # a Slurm job blocks SIGTERM, which would reach all of Ray's processes at once
+
 
 @dataclass(frozen=True)
 class Started:
     note: Note
     process: subprocess.Popen[bytes] | None  # None if it was up already
+    log: Path
 
     def wait(self) -> int:
         """Stay until the node ends, handing it the signals that ask it to. Its exit status."""
-        assert (process := self.process) is not None
+        process = self.process
+        assert process is not None
         for number in (signal.SIGTERM, signal.SIGUSR1, signal.SIGINT):
-            signal.signal(number, lambda *_: process.terminate())
+            signal.signal(number, lambda *_: process.send_signal(_ASK))
         status = process.wait()
         kill(process, Path(self.note.scratch))
         return 1 if status else 0
@@ -103,7 +109,7 @@ def down(grace: float) -> list[str]:
             ended.append(role)
             with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
                 Path(note.scratch, "grace").write_text(str(grace), encoding="ascii")
-                os.kill(note.pid, signal.SIGTERM)
+                os.kill(note.pid, _ASK)
             deadline = time.monotonic() + grace + 20
             while note.is_running() and time.monotonic() < deadline:
                 time.sleep(0.05)
@@ -115,7 +121,7 @@ def _running(role: str, options: NodeOptions) -> Started | None:
     if (note := read_note(own_file(role))) and note.is_running():
         if options.tied:
             raise InputError(f"A {role} is up here already. End it with: platform cluster down")
-        return Started(note, None)
+        return Started(note, None, own_file(role, "log"))
     _clear_remains(role)
     return None
 
@@ -135,7 +141,7 @@ def _await_other_head() -> None:
     """A head on another host may have been killed, which only shows as its note grows old."""
     deadline = time.monotonic() + FRESH_SECONDS + 5
     while head := live_head():
-        answers = False
+        answers = head.host == socket.gethostname()  # of another Slurm job
         with suppress(NoAnswer), Remote(head.address, read_token()):
             answers = True
         if answers or time.monotonic() > deadline:
@@ -177,7 +183,7 @@ def _start(settings: Settings, head: str) -> Started:
     except BaseException:
         kill(process, settings.scratch)
         raise
-    return Started(note, process)
+    return Started(note, process, settings.log)
 
 
 def _sized(options: NodeOptions) -> NodeOptions:

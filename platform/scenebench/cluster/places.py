@@ -23,7 +23,7 @@ class Place(Protocol):
     def nodes(self) -> list[Node]: ...
 
     def offer(self, key: str, order: Order, avoid: Collection[str], ended: Ended) -> None:
-        """Have a worker `begin` under this key once there is room, on none of the nodes to `avoid`."""
+        """Have a worker `begin` under this key once there is room, on no node to `avoid`."""
 
     def withdraw(self, key: str, seat: Seat | None) -> None:
         """Take the offer back. If it has a seat, kill its worker where that can be done."""
@@ -61,7 +61,9 @@ class ThisProcess:
         """Let `work` return, if it only waits."""
         self._offers.put(None)
 
-    def work(self, link: Link, scratch: Callable[[str], Path], report: Report, patience: float) -> None:
+    def work(
+        self, link: Link, scratch: Callable[[str], Path], report: Report, patience: float
+    ) -> None:
         """Carry out the next offer, if one comes within `patience` seconds."""
         import torch
 

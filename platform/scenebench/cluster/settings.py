@@ -24,7 +24,6 @@ class NodeOptions:
     port: int = 0
     elastic: bool = False  # more nodes may come
     autoscaling_config: Path | None = None
-    until_idle: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

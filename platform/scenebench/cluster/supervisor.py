@@ -74,22 +74,15 @@ class _Supervisor:
         self._over.set()
 
     def _lead(self) -> None:
-        settings, options = self._settings, self._settings.options
+        settings = self._settings
         starting = self._start_ray()
         from .actor import start_owner  # imports Ray meanwhile
 
         vital = _started(starting)
         start_owner(settings)
         (settings.scratch / "ready").touch()
-        busy = time.monotonic()
         while self._watch(vital):
-            if options.until_idle is not None:
-                with suppress(InputError), Remote(self._address, settings.token) as head:
-                    if not head.is_idle():
-                        busy = time.monotonic()
-                    elif time.monotonic() - busy > options.until_idle:
-                        _say("The queue is empty.")
-                        return
+            pass
         raise RunError("Ray's head has died.")
 
     def _follow_heads(self) -> None:

@@ -11,7 +11,7 @@ from typing import Any, cast
 import ray
 
 from .files import PIECE
-from .orders import End, Job, Link, Lost, Seat, Stopped
+from .orders import End, Job, Link, Seat, Stopped
 from .quiet import restore_home
 from .settings import work_folder
 from .worker import LOG, attend, begin, ending

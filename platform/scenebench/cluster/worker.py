@@ -157,7 +157,7 @@ def _parcel(link: Link, digest: str) -> Path:
 
 
 def _lay_out_hub(link: Link, job: Job, hub: Path) -> None:
-    """Let Hugging Face's client find the weights that the submitter fetched, and look no further."""
+    """Let Hugging Face's client find what the submitter fetched, and look no further."""
     for name, digest in job.order.pretrained.items():
         (hub / name).parent.mkdir(parents=True, exist_ok=True)
         (hub / name).symlink_to(_parcel(link, digest))

@@ -5,7 +5,13 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, cast
 
 from scenebench.cluster.address import find_head, read_token
-from scenebench.cluster.files import keep_parcel, parcel_name, read_piece, sweep_parcels, write_piece
+from scenebench.cluster.files import (
+    keep_parcel,
+    parcel_name,
+    read_piece,
+    sweep_parcels,
+    write_piece,
+)
 from scenebench.paths import home
 
 if TYPE_CHECKING:

@@ -53,7 +53,7 @@ class Fleet:
         return frozenset(n.id for n in self._nodes if n.state != "up" or self._lack(needs, n))
 
     def prospect(self, order: Order) -> tuple[int, str]:
-        """How many runs like this to have offered or running at once, and what the rest wait for."""
+        """How many runs like this to have out at once, and what the rest wait for."""
         prospects = self._prospects
         if order.kind not in prospects:
             prospects[order.kind] = self._prospect(order)

@@ -15,6 +15,7 @@ from scenebench.cluster.places import Place
 from scenebench.cluster.settings import Settings
 from scenebench.records import Progress
 from scenebench.store import Held, Run, Store, open_store
+from scenebench.store.lease import LEASE_SECONDS, StoreInUse
 
 from .desk import Desk
 from .owner import Owner
@@ -74,9 +75,6 @@ class Head(Desk):
     def term(self) -> str:
         return self._term
 
-    def is_idle(self) -> bool:
-        return not self.store.held(self._name)
-
     def drain(self, node_key: str | None) -> bool:
         return self.link.drain(node_key)
 
@@ -88,6 +86,18 @@ class Head(Desk):
         with self._fresh:
             self._news.append((next(self._numbers), run_id, item))
             self._fresh.notify_all()
+
+
+def await_store() -> None:
+    """Refuse a store that a head could not use. A killed head's hold on it takes time to lapse."""
+    deadline = time.monotonic() + LEASE_SECONDS
+    while True:
+        try:
+            with open_store():
+                return
+        except StoreInUse:
+            if time.monotonic() > deadline:
+                raise
 
 
 @contextmanager

@@ -11,9 +11,8 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from scenebench.cluster.capacity import Node
 from scenebench.cluster.files import read_piece
 from scenebench.cluster.orders import Done, End, Failed, Job, Lost, Order, Seat, Stopped, Unfit
 from scenebench.cluster.places import Place
@@ -203,7 +202,10 @@ class Owner:
         """Make the tickets agree with the store, and return the runs that may be started."""
         rows = {run.id: run for run in held}
         new = self._store.terms(ids) if (ids := rows.keys() - self._orders.keys()) else {}
-        self._orders = {i: self._orders.get(i) or Order.from_json(new[i]) for i in rows.keys() - (ids - new.keys())}
+        self._orders = {
+            i: self._orders.get(i) or Order.from_json(new[i])
+            for i in rows.keys() - (ids - new.keys())
+        }
         for ticket in list(self._tickets.values()):
             run = rows.get(ticket.run.id)
             state = ("running", ticket.attempt) if ticket.seat else ("queued", ticket.run.attempt)
@@ -319,7 +321,9 @@ class Owner:
             lost = isinstance(end, Lost) and not self._is_drained(ticket)
             reason = end.reason if isinstance(end, Lost) and lost else "Its node was asked to end."
             if not lost or run.retries < order.retries:
-                self._store.requeue(run.id, ticket.attempt, reason, retry=lost, seconds=ticket.seconds)
+                self._store.requeue(
+                    run.id, ticket.attempt, reason, retry=lost, seconds=ticket.seconds
+                )
                 retry = f"retry {run.retries + 1} of {order.retries}" if lost else "no retry spent"
                 return f"Queued again, {retry}: {reason}"
             error_text = f"{reason} No retry is left. To try again: platform resume {run.id}"

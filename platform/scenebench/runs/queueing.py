@@ -1,4 +1,4 @@
-"""From plans to the rows of the queue: parcels, groups, and the runs that need not be made again."""
+"""From plans to the rows of the queue: parcels, groups, and the runs that are reused."""
 
 import io
 import pickle
@@ -107,7 +107,9 @@ def send(desk: Desk, file: BinaryIO) -> str:
     return digest
 
 
-def _reusable(desk: Desk, identities: Sequence[str], first_seed: int) -> tuple[str | None, Mapping[str, str]]:
+def _reusable(
+    desk: Desk, identities: Sequence[str], first_seed: int
+) -> tuple[str | None, Mapping[str, str]]:
     """The group for these seeds to join, and by identity the finished runs that stand for them."""
     found = {identity: desk.store.identical(identity)[::-1] for identity in identities}
     if len(identities) == 1:

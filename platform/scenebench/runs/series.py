@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from scenebench.cluster.files import download
 from scenebench.config import (
     MAX_RUNS,
     MAX_SEED,
@@ -15,11 +16,10 @@ from scenebench.config import (
     table_of,
     variants,
 )
-from scenebench.cluster.files import download
 from scenebench.engine import TrainOptions
-from scenebench.paths import home
 from scenebench.errors import InputError
 from scenebench.metrics import choose_protocol
+from scenebench.paths import home
 from scenebench.records import Report
 from scenebench.store import Run, check_name
 

@@ -113,7 +113,9 @@ def evaluate(
         from .series import Member, parent_of
 
         parent = parent_of(venue.desk, source)
-        member = Member("", name, plan_evaluation(reopen(parent.spec, overrides), parent, report), None)
+        member = Member(
+            "", name, plan_evaluation(reopen(parent.spec, overrides), parent, report), None
+        )
         return _launch(venue, [member], "evaluated", terms, 1, rerun, report, announce)[0]
 
 

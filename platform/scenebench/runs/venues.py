@@ -1,17 +1,14 @@
 """Where a submit's runs are carried out, and staying with them until they end."""
 
 import secrets
-import signal
-import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import FrameType
 from typing import cast
 
 from scenebench.cluster.address import LOCAL, find_head
-from scenebench.cluster.capacity import Node, Share, Wish, refuse_too_large, room
+from scenebench.cluster.capacity import Share, Wish, refuse_too_large, room
 from scenebench.cluster.door import NoAnswer
 from scenebench.cluster.grant import grant, this_machine
 from scenebench.cluster.launching import embedded_ray
@@ -19,7 +16,7 @@ from scenebench.cluster.orders import Needs
 from scenebench.cluster.places import ThisProcess
 from scenebench.errors import InputError, RunError
 from scenebench.records import Progress, Report
-from scenebench.store import UNDER_WAY, Run, run_folder
+from scenebench.store import run_folder
 
 from . import folders
 from .desk import Desk, reach, reach_head
@@ -192,5 +189,3 @@ def _follow(head: Head, run_ids: Collection[str], watcher: Watcher, patience: fl
                 watcher.announce(f"Waiting for it to come back: {error}")
             silent = True
             time.sleep(1)
-
-

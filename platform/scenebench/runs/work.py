@@ -16,7 +16,7 @@ from scenebench.store.records import Usage
 from .execute import execute
 from .outcome import Outcome
 from .plan import Plan
-from .provenance import code_digest, peak_memory, provenance, versions
+from .provenance import code_digest, peak_memory, provenance
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,9 @@ class RunWork:
     def of(cls, plan: Plan, code: str, libraries: dict[str, str], workers: int) -> RunWork:
         spec = plan.spec.to_json()
         spec["config"]["seed"] = None
+        spec = {
+            key: spec[key] for key in spec.keys() - {"swapped", "code"}
+        }  # the rest implies them
         named = (path for path in (*_paths(plan), plan.spec.words.glove) if path and path.is_file())
         files = [(path.stat().st_size, path.stat().st_mtime_ns) for path in named]
         data = plan.train_fingerprint, plan.evaluation_fingerprint, plan.scored_inputs, files

@@ -3,14 +3,31 @@
 from .database import open_store, read_store
 from .groups import Group, Spread, decimals, grouped, headline
 from .reader import UNDER_WAY, Reader
-from .records import Attempt, Cohort, Details, Ending, Entry, Held, NewRun, Origin, Run, Status, Usage, run_folder
+from .records import (
+    Attempt,
+    Cohort,
+    Details,
+    Ending,
+    Entry,
+    Held,
+    NewRun,
+    Origin,
+    Run,
+    Status,
+    Usage,
+    run_folder,
+)
 from .writer import Store, check_name, new_id
 
-__all__ = ["UNDER_WAY", "Attempt", "Entry", "Held", "new_id",
+__all__ = [
+    "UNDER_WAY",
+    "Attempt",
     "Cohort",
     "Details",
     "Ending",
+    "Entry",
     "Group",
+    "Held",
     "NewRun",
     "Origin",
     "Reader",
@@ -23,6 +40,7 @@ __all__ = ["UNDER_WAY", "Attempt", "Entry", "Held", "new_id",
     "decimals",
     "grouped",
     "headline",
+    "new_id",
     "open_store",
     "read_store",
     "run_folder",

@@ -92,7 +92,9 @@ class Ledger(Reader):
         state = {"status": "finished", "peak_memory": usage.peak_memory, "identity": identity}
         with self._database.transaction() as connection:
             spent = _spent(usage.wall_seconds)
-            if (number := _update(connection, run_id, attempt, ["running"], **state, **spent)) is None:
+            if (
+                number := _update(connection, run_id, attempt, ["running"], **state, **spent)
+            ) is None:
                 return False
             insert_results(connection, number, results)
             close_attempts(connection, [number], "Finished.")
