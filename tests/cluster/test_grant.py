@@ -1,22 +1,22 @@
 import pytest
 import torch
 
-from scenebench.cluster import grant
-from scenebench.cluster.grant import cgroup_quotas, usable_cpus
+from scenebench.cluster.capacity import Wish
+from scenebench.cluster.grant import cgroup_quotas, grant, usable_cpus
 from scenebench.errors import InputError
 
 
 @pytest.mark.parametrize(("present", "asked", "given"), [(0, None, 0), (4, None, 1), (4, 0, 0)])
 def test_a_run_gets_one_gpu_unless_told_otherwise(monkeypatch, present, asked, given):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: present)
-    assert grant(asked, in_process=False).gpus == given
+    assert grant(Wish(gpus=asked), in_process=False).gpus == given
 
 
 @pytest.mark.parametrize(("asked", "in_process"), [(2, False), (-1, False), (0, True)])
 def test_a_request_that_cannot_be_met_is_refused(monkeypatch, asked, in_process):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     with pytest.raises(InputError, match=f"--gpus {asked} cannot"):
-        grant(asked, in_process=in_process)
+        grant(Wish(gpus=asked), in_process=in_process)
 
 
 def test_omp_num_threads_lowers_the_cpus_but_never_raises_them(monkeypatch):

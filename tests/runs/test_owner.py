@@ -1,40 +1,50 @@
+"""The owner of `--in-process`. A head's is the same: tests/cluster has what needs Ray."""
+
+import errno
 import signal
-import subprocess
 import sys
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+import threading
+from contextlib import suppress
+from functools import partial
 
-import psutil
 import pytest
+import torch
 
-from scenebench.cluster.work import perform
-from scenebench.errors import RunError
-from scenebench.records import Progress, silent
-from scenebench.runs.owner import Order, carry_out
-from scenebench.store import open_store
-from tests.cluster.works import alive, wait_until
-from tests.store.samples import USAGE, new_run, results
+from scenebench.cluster.capacity import Share
+from scenebench.errors import InputError, RunError
+from scenebench.records import Progress
+from scenebench.runs import control, folders
+from scenebench.store import Store, open_store
+from tests.cluster import works
+from tests.cluster.works import count, succeed, wait_until
 
-
-@contextmanager
-def here():
-    yield perform
+carry = partial(works.carry, in_process=True)
 
 
-def succeed(folder, report):
-    report(Progress("training", 1, 1, {"caption": 2.0}))
-    return results(), USAGE
+@pytest.fixture(autouse=True)
+def brisk(monkeypatch):
+    monkeypatch.setattr("scenebench.runs.owner.HEARTBEAT_SECONDS", 0.05)
+    monkeypatch.setattr("scenebench.runs.owner._PAUSE_SECONDS", 0)
+    monkeypatch.setattr("scenebench.cluster.worker._BEAT_SECONDS", 0.02)
 
 
-def diverge(folder, report):
-    report(Progress("training", 7, 9, {"caption": 1e30}))
+def diverge(given):
+    given.report(Progress("training", 7, 9, {"caption": 1e30}))
     raise RunError("The loss caption is NaN at step 8.")
 
 
-def carry(*works, place=None):
-    with open_store() as store:
-        orders = [Order(new_run(seed=seed), work) for seed, work in enumerate(works)]
-        return carry_out(store, orders, place or here(), silent, print)
+def leave(given):
+    sys.exit(3)
+
+
+def send(given, number, dropped=False):
+    with suppress(KeyboardInterrupt if dropped else ()):  # as Python does in a finaliser
+        signal.raise_signal(number)
+    return succeed(given)
+
+
+def count_threads(given):
+    return succeed(given, torch.get_num_threads())
 
 
 def stored():
@@ -42,28 +52,50 @@ def stored():
         return store.runs()
 
 
-def test_a_failed_seed_is_stored_with_its_log_and_the_others_go_on():
+def test_a_failed_run_is_stored_with_its_log_and_the_others_go_on():
     with pytest.raises(RunError, match=r"NaN at step 8\.\nIts log: platform logs") as caught:
-        carry(diverge, succeed)
-    bad, good = runs = stored()
+        carry(diverge, leave, succeed)
+    bad, left, good = runs = stored()
     assert caught.value.runs == runs
-    assert (bad.status, bad.step, bad.scores) == ("failed", 7, {})
-    assert bad.error == "The loss caption is NaN at step 8."
+    assert (bad.status, bad.attempt, bad.step, bad.scores) == ("failed", 1, 7, {})
+    assert (bad.error, left.error) == ("The loss caption is NaN at step 8.", "SystemExit: 3")
     assert "Traceback" in bad.log.read_text()
-    assert (good.status, good.attempt, good.group) == ("finished", 1, bad.group)
+    assert (good.status, good.attempt) == ("finished", 1)
+    assert {path.name for path in good.folder.iterdir()} == {
+        "log.txt",
+        "run.json",
+        "predictions.json",
+    }
     with open_store() as store:
         assert [point.losses for point in store.curves(good.id)] == [{"caption": 2.0}]
 
 
+def test_output_goes_to_the_log_and_stderr_but_never_to_stdout(capsys):
+    (run,) = carry(works.chatter)
+    out, err = capsys.readouterr()
+    assert ("printed" in out, err) == (False, "printed\nwarned\n")
+    assert "printed\nwarned\n" in run.log.read_text()
+
+
+def test_torch_has_the_granted_threads_for_the_run_alone():
+    before = torch.get_num_threads()
+    (run,) = carry(count_threads, share=Share(before + 1, 0))
+    assert (run.scores["vote2cap"][0].value, torch.get_num_threads()) == (before + 1, before)
+
+
 @pytest.mark.parametrize(
-    ("number", "raised", "cause"),
-    [(signal.SIGINT, KeyboardInterrupt, "Ctrl-C"), (signal.SIGTERM, SystemExit, "SIGTERM")],
+    ("number", "dropped", "raised", "cause"),
+    [
+        (signal.SIGINT, False, KeyboardInterrupt, "Ctrl-C"),
+        (signal.SIGTERM, False, SystemExit, "SIGTERM"),
+        (signal.SIGTERM, True, SystemExit, "SIGTERM"),
+    ],
 )
-def test_a_signal_interrupts_the_current_run_and_the_waiting_ones(number, raised, cause):
+def test_a_signal_interrupts_the_current_run_and_the_waiting_ones(number, dropped, raised, cause):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
     try:
         with pytest.raises(raised):
-            carry(succeed, lambda folder, report: signal.raise_signal(number), succeed)
+            carry(succeed, partial(send, number=number, dropped=dropped), succeed)
     finally:
         signal.signal(signal.SIGINT, previous)
     runs = stored()
@@ -72,71 +104,70 @@ def test_a_signal_interrupts_the_current_run_and_the_waiting_ones(number, raised
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
-def test_a_signal_whose_exception_is_dropped_still_stops_the_run():
-    def work(folder, report):
-        with suppress(KeyboardInterrupt):  # as Python does in a finaliser
-            signal.raise_signal(signal.SIGTERM)
-        return succeed(folder, report)
-
-    with pytest.raises(SystemExit):
-        carry(work)
-    assert stored()[0].status == "interrupted"
-
-
-def test_no_run_is_left_waiting_when_its_place_cannot_be_set_up():
-    @contextmanager
-    def full_disk():
+def test_no_run_is_left_waiting_when_ray_cannot_be_set_up(monkeypatch):
+    def full_disk(*arguments):
         raise OSError(28, "No space left on device")
-        yield
 
+    monkeypatch.setattr("scenebench.runs.venues.embedded_ray", full_disk)
     with pytest.raises(RunError, match="No space left"):
-        carry(succeed, succeed, place=full_disk())
+        works.carry(succeed, succeed)
     assert [run.status for run in stored()] == ["failed", "failed"]
 
 
-SUBMITTER = """
-import signal, sys
-from scenebench.cluster import Grant, embedded_ray
-from scenebench.records import silent
-from scenebench.runs.owner import Order, carry_out
-from scenebench.store import open_store
-from tests.cluster.works import hang
-from tests.store.samples import new_run
-
-signal.signal(signal.SIGINT, signal.default_int_handler)
-with open_store() as store:
-    order = Order(new_run(name=sys.argv[1]), hang)
-    carry_out(store, [order], embedded_ray(Grant(1, 0)), silent, print)
-"""
+def test_a_run_checkpoints_at_its_time_limit_and_resumes_from_there(tmp_path):
+    with pytest.raises(RunError, match=r"time limit of 0\.3 s") as caught:
+        carry(partial(count, gate=tmp_path / "gate"), time_limit=0.3)
+    (run,) = caught.value.runs
+    assert (run.status, run.retries) == ("failed", 0)
+    assert len(list((run.folder / "checkpoints").iterdir())) == 2
+    (tmp_path / "gate").touch()
+    (resumed,) = control.resume(run.id, in_process=True)
+    assert (resumed.status, resumed.attempt, resumed.error) == ("finished", 2, None)
+    assert resumed.scores["vote2cap"][0].value == run.step > 1
+    with pytest.raises(InputError, match="nothing to resume"):
+        control.resume(run.id, in_process=True)
 
 
-def test_submitters_on_ray_end_all_of_their_own_processes_and_none_of_the_others():
-    def run_of(number):
-        return next((run for run in stored() if run.name == number.name), None)
+def test_another_process_can_cancel_a_run_and_the_next_one_goes_on():
+    def cancel():
+        control.cancel(wait_until(lambda: [run for run in stored() if run.step])[0].id)
 
-    def advances(number):
-        step = (run := run_of(number)) and run.step
-        wait_until(lambda: (run := run_of(number)) and run.step != step)
+    (thread := threading.Thread(target=cancel)).start()
+    with pytest.raises(RunError, match="cancelled"):
+        carry(count, succeed)
+    thread.join()
+    assert [run.status for run in stored()] == ["cancelled", "finished"]
 
-    with ExitStack() as stack:
-        submitters = {}
-        for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT):
-            command = [sys.executable, "-c", SUBMITTER, number.name]
-            submitters[number] = stack.enter_context(subprocess.Popen(command))
-            stack.callback(submitters[number].kill)
-        for number, submitter in submitters.items():
-            advances(number)
-            started = psutil.Process(submitter.pid).children(recursive=True)
-            raylet = next(process for process in started if process.name() == "raylet")
-            scratch = Path(raylet.environ()["RAY_TMPDIR"])
-            started.append(psutil.Process(int((run_of(number).folder / "orphan").read_text())))
 
-            submitter.send_signal(number)
-            submitter.wait(60)
-            if number == signal.SIGKILL:
-                wait_until(lambda: not any(map(alive, started)), 30)  # noqa: B023
-            else:
-                assert run_of(number).status == "interrupted"
-            assert not any(map(alive, started))
-            assert not scratch.exists()
-    assert submitters[signal.SIGTERM].returncode == 143
+@pytest.mark.parametrize("write", ["start", "advance", "finish", "held", "is_current"])
+def test_a_store_that_is_away_for_a_while_loses_nothing(write, monkeypatch):
+    real, calls = getattr(Store, write), []
+
+    def flaky(*arguments):
+        calls.append(write)
+        if len(calls) == 1:
+            raise InputError("The store cannot be used.")
+        return real(*arguments)
+
+    monkeypatch.setattr(Store, write, flaky)
+    (run,) = carry(succeed)
+    assert (run.status, run.attempt, run.step) == ("finished", 1, 1)
+    assert len(calls) > 1
+
+
+def test_a_full_disk_at_the_owner_costs_a_retry_and_not_the_run(monkeypatch):
+    real, refusals = folders.receive, [OSError(errno.ENOSPC, "No space left on device")]
+
+    def receive(*arguments):
+        if refusals:
+            raise refusals.pop()
+        real(*arguments)
+
+    monkeypatch.setattr(folders, "receive", receive)
+    (run,) = carry(succeed)
+    assert (run.status, run.attempt, run.retries) == ("finished", 2, 1)
+
+
+def test_a_run_whose_parent_is_gone_fails_and_says_so():
+    with pytest.raises(RunError, match="starts from run a123, which is gone"):
+        carry(succeed, facts={"parent": "a123"})

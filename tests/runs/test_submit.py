@@ -49,6 +49,12 @@ def test_seeds_train_as_a_group_whose_runs_can_be_evaluated_again():
         ({"seeds": 0}, "--seeds 0"),
         ({"seeds": 2, "overrides": [f"seed={2**31 - 1}"]}, "largest seed"),
         ({"gpus": 999}, "--gpus 999"),
+        ({"overrides": [*SHRUNK, "train.device=xpu"]}, "no xpu device"),
+        ({"detach": True}, "needs a cluster"),
+        ({"workers": 2, "in_process": True}, "needs Ray"),
+        ({"workers": 2, "overrides": [*SHRUNK, "train.batch_size=1"]}, "cannot share a batch"),
+        ({"time_limit": 0}, "leaves no time"),
+        ({"address": "http://127.0.0.1:8265"}, "not the address of a head"),
         ({"name": "a\nb"}, "control characters"),
         ({"from_run": "absent"}, "No run"),
         ({"from_run": "from a file"}, "no weights"),
@@ -56,7 +62,7 @@ def test_seeds_train_as_a_group_whose_runs_can_be_evaluated_again():
     ],
 )
 def test_bad_input_starts_no_ray_and_stores_nothing(change, message, monkeypatch):
-    monkeypatch.setattr("scenebench.runs.submit.embedded_ray", pytest.fail)
+    monkeypatch.setattr("scenebench.runs.venues.embedded_ray", pytest.fail)
     with open_store() as store:
         finished(store, name="from a file", origin="scored")
         seed_group(store, [None], name="broken")

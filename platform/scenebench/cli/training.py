@@ -113,6 +113,17 @@ def submit(
         print_outcome(runs, as_json=as_json, address=where)
     else:
         _print_table(runs, table, where)
+        return
+    if not detach:
+        from scenebench.runs.desk import reach
+        from scenebench.runs.gain import Command, describe_gain
+
+        flags = ["--address", address] if address else []
+        given = overrides or (), sweeps or (), freeze or (), from_run
+        with reach(where) as desk:
+            gain = describe_gain(desk.store, runs, Command(plugin, config, *given, flags=flags))
+        if gain:
+            (warn if as_json else say)(f"\n{gain}")
 
 
 def _print_table(runs: Sequence[Run], table: Table, where: str | None) -> None:

@@ -139,7 +139,6 @@ class _Supervisor:
             "min-worker-port": 0,
             "max-worker-port": 0,
             "dashboard-agent-listen-port": 0,
-            "ray-client-server-port": 0,
         }
         if settings.role == "node":
             words = [f"--address={self._address}"]

@@ -1,13 +1,16 @@
 """What commands ask of a store and its files, be they here or on a cluster's head."""
 
+import secrets
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from scenebench.cluster.address import find_head, read_token
 from scenebench.cluster.files import (
+    digest_of,
     keep_parcel,
     parcel_name,
+    pieces,
     read_piece,
     sweep_parcels,
     write_piece,
@@ -56,6 +59,15 @@ class Desk:
             return {digest for order in orders for digest in order.parcels}
 
         sweep_parcels(needed)
+
+
+def send(desk: Desk, file: BinaryIO) -> str:
+    """Leave a parcel with the desk, unless it has it. Returns its digest."""
+    if desk.missing([digest := digest_of(file)]):
+        sender = secrets.token_hex(4)
+        for piece in pieces(file):
+            desk.put(digest, sender, *piece)
+    return digest
 
 
 @contextmanager

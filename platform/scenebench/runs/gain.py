@@ -71,7 +71,7 @@ def _describe(store: Reader, group: Group, command: Command) -> str:
     if base is None:
         return f"{run.method} differs from {method} in more than its {kind}, so it has no base run."
 
-    matching = arms([each for each in stored_recipes(store, run) if each[1] == base], {})
+    matching = arms([each for each in store.apply(stored_recipes, run) if each[1] == base], {})
     found = [each for arm in matching for each in arm.runs]
     seeds = {each.seed for each in group.finished}
     paired = [each for each in found if each.seed in seeds]

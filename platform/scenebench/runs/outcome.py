@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from scenebench.records import ProtocolResult
-from scenebench.store.records import Usage
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The arguments of `Store.finish`."""
-
     results: Sequence[ProtocolResult]
-    usage: Usage
-    provenance: Mapping[str, Any] | None = None
-    identity: str | None = None
+    wall_seconds: float
+    peak_memory: int
+    provenance: Mapping[str, Any] | None = None  # what only the worker knows
+    identity: str | None = None  # by which a later submit may reuse the run

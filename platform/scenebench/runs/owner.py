@@ -18,11 +18,12 @@ from scenebench.cluster.orders import Done, End, Failed, Job, Lost, Order, Seat,
 from scenebench.cluster.places import Place
 from scenebench.errors import InputError
 from scenebench.records import Progress
-from scenebench.store import UNDER_WAY, Held, Store
+from scenebench.store import UNDER_WAY, Held, Store, Usage
 
 from . import folders
 from .card import Card
 from .fleet import Fleet
+from .outcome import Outcome
 
 Notify = Callable[[str, Progress | str], None]  # of a run, by id: its progress, or a change
 
@@ -308,7 +309,11 @@ class Owner:
                 Card.of(self._store.find(run.id), self._store.details(run.id).spec).write()
             except OSError as error:
                 return self._settle(ticket, Lost(f"Its record was not written: {error.strerror}."))
-            self._store.finish(run.id, ticket.attempt, **vars(end.result))
+            got: Outcome = end.result
+            usage = Usage(got.wall_seconds, got.peak_memory)
+            self._store.finish(
+                run.id, ticket.attempt, got.results, usage, got.provenance, got.identity
+            )
             return "Finished."
         if isinstance(end, Failed):
             error_text = end.error

@@ -2,14 +2,12 @@
 
 import io
 import pickle
-import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
 
 from scenebench.api import backbones
-from scenebench.cluster.files import digest_of, pieces
+from scenebench.cluster.files import digest_of
 from scenebench.cluster.orders import Order
 from scenebench.store import UNDER_WAY, Entry, NewRun, Origin, Run, new_id
 
@@ -96,15 +94,6 @@ def pretrained_files() -> dict[str, Path]:
             for path in (reference, *filter(Path.is_file, snapshot.rglob("*"))):
                 found[path.relative_to(HF_HUB_CACHE).as_posix()] = path
     return found
-
-
-def send(desk: Desk, file: BinaryIO) -> str:
-    """Leave a parcel with the desk, unless it has it. Returns its digest."""
-    if desk.missing([digest := digest_of(file)]):
-        sender = secrets.token_hex(4)
-        for piece in pieces(file):
-            desk.put(digest, sender, *piece)
-    return digest
 
 
 def _reusable(

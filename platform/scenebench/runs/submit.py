@@ -15,6 +15,7 @@ from scenebench.errors import InputError, RunError
 from scenebench.records import Report, silent
 from scenebench.store import UNDER_WAY, Origin, Run, check_name
 
+from .desk import send
 from .finished import with_weights
 from .venues import Venue, venue_of
 from .watching import Announce, RunsFailed, Watcher
@@ -149,7 +150,7 @@ def _launch(
 ) -> list[Run]:
     from scenebench.engine import choose_device
 
-    from .queueing import draft, pretrained_files, send
+    from .queueing import draft, pretrained_files
 
     desk, share = venue.desk, terms.share
     for plan in (member.plan for member in members):

@@ -11,7 +11,6 @@ import torch
 
 from scenebench.cluster.orders import Assignment, Needs
 from scenebench.registry import use_snapshots
-from scenebench.store.records import Usage
 
 from .execute import execute
 from .outcome import Outcome
@@ -60,7 +59,7 @@ class RunWork:
         )
         sources, code = _sources(plan), code_digest()
         results = execute(plan, given.folder, given.report, given.supervisor)
-        usage = Usage(time.perf_counter() - started, peak_memory())
+        usage = time.perf_counter() - started, peak_memory()
         present = torch.cuda.device_count() if given.share.gpus else 0
         gpus = [torch.cuda.get_device_name(index) for index in range(present)]
         found = provenance(cpus=given.share.cpus, gpus=gpus, workers=given.share.workers)
@@ -68,7 +67,7 @@ class RunWork:
         # Installed code may change while a run waits. The run then stands for no later submit.
         same = (plugins, code) == (plan.plugins, self.code)
         identity = self.identity(given.seed, given.parent) if same else None
-        return Outcome(results, usage, found | {"plugins": plugins}, identity)
+        return Outcome(results, *usage, found | {"plugins": plugins}, identity)
 
 
 def _sources(plan: Plan) -> dict[str, str]:

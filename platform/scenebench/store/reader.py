@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -47,6 +47,10 @@ class Reader:
     def close(self) -> None:
         """For a process that is about to be killed: let other hosts have the store at once."""
         self._database.engine.dispose()
+
+    def apply[*Given, T](self, function: Callable[[Reader, *Given], T], *arguments: *Given) -> T:
+        """Call `function` with this store. For a head's store that happens on the head."""
+        return function(self, *arguments)
 
     def count(self) -> int:
         return int(self._rows(select(func.count()).select_from(runs))[0][0])
