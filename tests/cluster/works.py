@@ -43,7 +43,7 @@ def crash(given):
 
 
 def count(given, gate=None, crash_at=None):
-    """Checkpoint at each step, until the file `gate` exists. Scores the step that it started from."""
+    """Checkpoint at each step, until the file `gate` exists. Scores the step it started from."""
     folder = given.folder / "checkpoints"
     folder.mkdir(exist_ok=True)
     first = step = max((int(path.read_text()) for path in folder.iterdir()), default=0)

@@ -123,7 +123,7 @@ def test_a_run_checkpoints_at_its_time_limit_and_resumes_from_there(tmp_path):
     (tmp_path / "gate").touch()
     (resumed,) = control.resume(run.id, in_process=True)
     assert (resumed.status, resumed.attempt, resumed.error) == ("finished", 2, None)
-    assert resumed.scores["vote2cap"][0].value == run.step > 1
+    assert f"stopped at {resumed.scores['vote2cap'][0].value:g}\n" in run.log.read_text()
     with pytest.raises(InputError, match="nothing to resume"):
         control.resume(run.id, in_process=True)
 

@@ -13,7 +13,7 @@ from tests.store.samples import USAGE, finished, new_run, seed_group
 @pytest.fixture
 def ids(monkeypatch):
     names = iter(["aa11", "aa22", "bb11", "cc11"])
-    monkeypatch.setattr(writer, "_new_id", lambda: next(names))
+    monkeypatch.setattr(writer, "new_id", lambda: next(names))
 
 
 def test_a_run_is_found_by_id_name_or_unique_prefix(store, ids):
