@@ -67,17 +67,13 @@ def test_the_demo_on_ray_stays_on_loopback_and_off_other_rays_ports(tmp_path):
 
 
 VISITOR = """
-from streamlit.proto.BackMsg_pb2 import BackMsg
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
-from tests.leaderboard.serving import board
+from tests.leaderboard.serving import board, first_page
 
 with board() as port:
     stream = f"ws://127.0.0.1:{port}/_stcore/stream"
-    with connect(stream, subprotocols=["streamlit"], proxy=None) as session:
-        session.send(BackMsg(rerun_script={}).SerializeToString())
-        while b"platform submit more demo" not in session.recv(60):
-            pass
+    first_page(port, until="platform submit more demo")
     try:  # as when another site's page, open in the user's browser, tries the port
         with connect(stream, origin="http://elsewhere.invalid", proxy=None):
             pass

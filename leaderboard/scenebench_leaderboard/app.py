@@ -1,92 +1,91 @@
-"""The board's page, which Streamlit runs as a script.
+"""The board's pages, which Streamlit runs as a script.
 
-Stored text goes only into `st.text`, select boxes and data frames, which read no Markdown.
+Stored text goes only through `markup`, `charts.plain`, code blocks and the options of select
+boxes. Streamlit reads Markdown in most other places.
 """
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
 from scenebench.errors import InputError
-from scenebench.metrics.images.protocols import WITH_SCENE
-from scenebench.store import Cohort, Reader, decimals, headline, read_store
-from scenebench_leaderboard.ranking import Row, metrics, rank
+from scenebench.store import read_store
+from scenebench_leaderboard.controls import Controls
+from scenebench_leaderboard.notices import how_to_start, notice
+from scenebench_leaderboard.shelf import Shelf
+from scenebench_leaderboard.views import (
+    compare,
+    examples,
+    papers,
+    plots,
+    queue,
+    ranking,
+    run,
+    stages,
+)
+
+View = Callable[[Shelf, Controls], None]
+
+_POLL = 5  # seconds between two looks for new results
 
 
-def page() -> None:
+def main() -> None:
     st.set_page_config(page_title="scenebench", layout="wide")
-    st.title("Leaderboard", anchor=False)
+    st.html(Path(__file__).with_name("style.css"))
+    views: dict[str, Callable[[Controls], None]] = {
+        "Ranking": partial(_with_store, ranking.show, live=True),
+        "Plots": partial(_with_store, plots.show),
+        "Stages": partial(_with_store, stages.show),
+        "Run": partial(_with_store, run.show),
+        "Compare": partial(_with_store, compare.show),
+        "Examples": partial(_with_store, examples.show),
+        "Queue": queue.show,
+        "Papers": papers.show,
+    }
+    pages = [
+        st.Page(partial(_page, show, path), title=name, url_path=name.lower(), default=not path)
+        for name, show in views.items()
+        for path in ["" if name == "Ranking" else name.lower()]
+    ]
+    st.navigation(pages, position="top").run()
+
+
+def _page(show: Callable[[Controls], None], path: str) -> None:
+    controls = Controls(path)
+    show(controls)
+    controls.close()
+
+
+def _with_store(show: View, controls: Controls, *, live: bool = False) -> None:
+    """A page that is `live`, or that has nothing to show, shows itself again with new results."""
+    stamp, shown = None, False
     try:
         with read_store() as store:
-            if store and (cohorts := store.cohorts()):
-                _ranking(store, cohorts)
+            shelf = Shelf(store) if store else None
+            stamp = shelf and shelf.stamp
+            if shelf and shelf.store.count():
+                shown = True
+                show(shelf, controls)
             else:
-                st.info("No run has scores yet. This command makes one, on synthetic rooms:")
-                st.code("platform submit more demo", language="bash")
+                how_to_start("The store has no runs yet.")
     except InputError as error:
-        st.error("The store cannot be read.")
-        st.text(str(error))
+        notice(str(error), "error")
+    if live or not shown:
+        _watch(stamp)
 
 
-def _ranking(store: Reader, cohorts: list[Cohort]) -> None:
-    left, middle, right = st.columns([3, 1, 1])
-    cohort = left.selectbox("Data and setting", cohorts, format_func=_label, key="cohort")
-    protocol = middle.selectbox("Protocol", store.protocols(cohort))
-    if not (runs := store.ranked(cohort, protocol)):
-        st.info("These runs have no scores under this protocol. `platform show RUN` says why.")
-        return
-    names = metrics(runs, protocol)
-    metric = right.selectbox("Rank by", names, index=names.index(headline(names)))
-    if any(run.synthetic for run in runs):
-        st.warning("Synthetic data: these scores say nothing about real scenes.")
-    elif not all(run.official for run in runs):
-        st.warning("Unofficial split: these scores cannot be compared with published ones.")
-    if any(run.model_labelled for run in runs):
-        st.warning("Model-labelled scenes: scene accuracy is agreement with the labelling model.")
-    if len({run.self_critical for run in runs}) > 1:
-        st.warning("Self-critical runs were trained on CIDEr itself, which favours them here.")
-    if metric == WITH_SCENE:
-        st.warning("This metric counts the scene words as matches, which flatters. Rank by map.")
-    st.dataframe(
-        [_cells(row, metric, names) for row in rank(runs, protocol, metric)],
-        hide_index=True,
-        placeholder="",
-        column_config={
-            name: st.column_config.NumberColumn(format=f"%.{decimals(name)}f") for name in names
-        },
-    )
-    st.caption(
-        "Scores are times 100. A single run shows its 95% interval, from a bootstrap over scenes. "
-        "A group of seeds shows its mean ± the standard deviation between seeds. Runs are ranked "
-        "together only if their task, scored data, setting and protocol agree."
-    )
-
-
-def _label(cohort: Cohort) -> str:
-    return (
-        f"{cohort.data} · {cohort.setting} · {cohort.task} · "
-        f"data {cohort.evaluation_fingerprint[:8]}"
-    )
-
-
-def _cells(row: Row, metric: str, names: list[str]) -> dict[str, object]:
-    run = row.group.runs[0]
-    means = {name: row.spreads[name].mean if name in row.spreads else None for name in names}
-    uncertainty, digits = "", decimals(metric)
-    if row.interval:
-        uncertainty = " to ".join(f"{end:.{digits}f}" for end in row.interval)
-    elif row.rank and (deviation := row.spreads[metric].deviation) is not None:
-        uncertainty = f"± {deviation:.{digits}f}"
-    return {
-        "rank": row.rank,
-        "method": run.method,
-        "name": run.name or "",
-        metric: means.pop(metric),
-        "interval or spread": uncertainty,
-        "seeds": len(row.group.runs),
-        "marks": ", ".join(run.marks),
-        "run": row.group.id,
-        **means,
-    }
+@st.fragment(run_every=_POLL)
+def _watch(stamp: object) -> None:
+    try:
+        with read_store() as store:
+            now = store and Shelf(store).stamp
+    except InputError:
+        now = None
+    if now != stamp:
+        st.rerun()
 
 
 if __name__ == "__main__":
-    page()
+    main()

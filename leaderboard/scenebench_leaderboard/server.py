@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from scenebench.cluster.quiet import quiet_environment
@@ -13,13 +14,16 @@ _OPTIONS = {
     "server.fileWatcherType": "none",
     "client.toolbarMode": "viewer",  # no button that deploys to Streamlit's cloud
     "client.showErrorDetails": "type",  # the traceback goes to the terminal alone
+    "theme.light.primaryColor": "#2f7fd9",
+    "theme.dark.primaryColor": "#2f7fd9",
+    "runner.magicEnabled": "false",
+    # A full collection after every showing takes longer than the showing, with many runs in memory.
+    "runner.postScriptGC": "false",
 }
 
 
 def serve(host: str, port: int) -> None:
     """Serve the board until the process is told to stop."""
-    with read_store():  # an unusable store is best reported here, in the terminal
-        pass
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         socket.create_server((host, port), family=family).close()
@@ -28,7 +32,9 @@ def serve(host: str, port: int) -> None:
             f"The board cannot listen on {host} port {port}: {error.strerror}. "
             "Choose another --port or --host."
         ) from None
-    os.environ.update(quiet_environment("streamlit", host))
+    with read_store():  # an unusable store is best reported here, in the terminal
+        os.environ.update(quiet_environment("streamlit", host))
+    _warm_up()
 
     from streamlit import net_util
     from streamlit.web.cli import main
@@ -40,3 +46,14 @@ def serve(host: str, port: int) -> None:
     print(f"The board is at http://{address}:{port} (Ctrl-C stops it)", file=sys.stderr)
     options = [f"--{key}={value}" for key, value in (_OPTIONS | {"server.port": port}).items()]
     main(["run", str(Path(__file__).with_name("app.py")), *options], prog_name="streamlit")
+
+
+def _warm_up() -> None:
+    """Load the code and the newest ranking before the first visitor has to wait for them."""
+    from .shelf import Shelf
+
+    with read_store() as store:
+        if store and (cohorts := (shelf := Shelf(store)).cohorts()):
+            shelf.entries(cohorts[0])
+    import_module(".app", __package__)
+    import_module("scipy.special")

@@ -19,7 +19,7 @@ from scenebench.runs.page import write_page
 from scenebench.store import open_store
 from tests.cli.eager import find_everything
 from tests.data.plys import cloud, columns, rooms, save, turned, write_forms, y_up
-from tests.leaderboard.test_app import page  # noqa: F401 (a fixture)
+from tests.leaderboard.conftest import browser, page  # noqa: F401 (a fixture)
 from tests.store.samples import finished
 
 (ROOM,) = rooms(1)

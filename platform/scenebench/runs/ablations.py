@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from scenebench.store import Reader, Run
+from scenebench.store import Cohort, Reader, Run
 from scenebench.store.records import Facts
 from scenebench.store.surveying import Surveyor
 
@@ -95,7 +95,7 @@ def differing_stage(first: Recipe, second: Recipe) -> str | None:
     return next((k for k in STAGE_KEYS if first.without(k) == second.without(k)), None)
 
 
-def stored_recipes(store: Reader, like: Facts) -> list[tuple[Run, Recipe]]:
+def stored_recipes(store: Reader, like: Facts | Cohort) -> list[tuple[Run, Recipe]]:
     """The finished runs on the same scored data and in the same setting, oldest first."""
     found = Surveyor(store).described(like.evaluation_fingerprint, like.setting)
     return [(run, recipe) for run, *record in found if (recipe := Recipe.of(run, *record))]

@@ -43,7 +43,7 @@ def export(
         base = None if against is None else finished_group(store, against)
         groups = list(named.values()) or [g for g in grouped(store.runs()) if g.finished]
         rows = [
-            _row(group, each)
+            row_of(group, each)
             for group in groups
             for each in ([protocol] if protocol else _defaults(group.finished[0]))
         ]
@@ -90,7 +90,7 @@ def _defaults(run: Run) -> list[str]:
     return [choose_protocol(task) for task in tasks]
 
 
-def _row(group: Group, protocol: str) -> Row:
+def row_of(group: Group, protocol: str) -> Row:
     run, seeds = group.finished[0], len(group.finished)
     if seeds == 1:
         cells = {s.name: Cell(s.value, s.low, s.high, None) for s in run.scores.get(protocol, ())}

@@ -32,6 +32,12 @@ class Row:
     seeds: int
     cells: Mapping[str, Cell]
     over_partitions: bool = False  # cells are the mean and spread of SUN397's ten
+    # What to say of a paper's figure, its source first. `run` then only gives its name and data.
+    reported: tuple[str, ...] = ()
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        return self.reported or self.run.marks
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -44,8 +50,8 @@ class Row:
             "fingerprint": self.run.evaluation_fingerprint,
             "setting": self.run.setting,
             "protocol": self.protocol,
-            "seeds": self.seeds,
-            "marks": "; ".join(self.run.marks),
+            "seeds": None if self.reported else self.seeds,
+            "marks": "; ".join(self.marks),
         }
 
 
@@ -141,7 +147,7 @@ def _tables(
         body = [
             [
                 _label(row, shared),
-                str(row.seeds),
+                "n/a" if row.reported else str(row.seeds),
                 *(_figure(row.cells.get(name)) for name in columns),
             ]
             for row in members
@@ -150,10 +156,12 @@ def _tables(
 
 
 def _caption(rows: Sequence[Row], *, fingerprint: bool) -> str:
-    run, seeds = rows[0].run, sorted({row.seeds for row in rows})
+    run, seeds = rows[0].run, sorted({row.seeds for row in rows if not row.reported})
     marks = _shared_marks(rows)
     if fingerprint:  # two subsets of a split share its name
         marks.append(f"annotations {run.evaluation_fingerprint}")
+    if not seeds:
+        return f"Reported scores on {run.data}, {run.setting} setting, {rows[0].protocol} protocol."
     count = "1 seed" if seeds == [1] else f"{' or '.join(map(str, seeds))} seeds"
     parts = [
         f"Scores times 100 on {run.data}",
@@ -175,13 +183,13 @@ def _caption(rows: Sequence[Row], *, fingerprint: bool) -> str:
 
 
 def _shared_marks(rows: Sequence[Row]) -> list[str]:
-    return [mark for mark in rows[0].run.marks if all(mark in row.run.marks for row in rows)]
+    return [mark for mark in rows[0].run.marks if all(mark in row.marks for row in rows)]
 
 
 def _label(row: Row, shared: Sequence[str]) -> str:
     first, more, _ = row.id.partition("+")
     label = row.run.name or f"{row.run.method} ({first}{more and ' and others'})"
-    own = [mark for mark in row.run.marks if mark not in shared]
+    own = [mark for mark in row.marks if mark not in shared]
     return f"{label} ({', '.join(own)})" if own else label
 
 

@@ -1,4 +1,4 @@
-// Draws each scan of a page that page.py wrote. A 2D canvas, so that it needs no WebGL.
+// Draws each scan of a page that figures.py wrote. A 2D canvas, so that it needs no WebGL.
 "use strict";
 
 const ARROWS = { ArrowLeft: [-20, 0], ArrowRight: [20, 0], ArrowUp: [0, -20], ArrowDown: [0, 20] };
@@ -56,7 +56,9 @@ function show(canvas) {
     context.putImageData(image, 0, 0);
   }
 
-  function drawBox(project, box, index) {
+  // A box is its two corners, the index of its item in the list, and whether it is dashed.
+  function drawBox(project, box, place) {
+    const [index, dashed] = box.slice(6);
     // Bit k of a corner's number says which end of axis k it lies at.
     const corners = [0, 1, 2, 3, 4, 5, 6, 7].map((n) =>
       project(box[n & 1 ? 3 : 0], box[n & 2 ? 4 : 1], box[n & 4 ? 5 : 2]),
@@ -64,6 +66,7 @@ function show(canvas) {
     context.globalAlpha = view.chosen < 0 || view.chosen === index ? 1 : 0.15;
     context.lineWidth = view.chosen === index ? 4 : 2;
     context.strokeStyle = context.fillStyle = items[index].style.getPropertyValue("--tint");
+    context.setLineDash(dashed ? [7, 6] : []);
     context.beginPath();
     corners.forEach(([column, row], n) => {
       for (const bit of [1, 2, 4].filter((bit) => !(n & bit))) {
@@ -72,6 +75,7 @@ function show(canvas) {
       }
     });
     context.stroke();
+    if (boxes[place - 1]?.[6] === index) return; // one label for an item's boxes
     const [column, row] = corners.reduce((a, b) => (a[1] < b[1] ? a : b));
     context.font = "bold 16px system-ui, sans-serif";
     context.fillRect(column, row - 20, context.measureText(index + 1).width + 10, 20);
@@ -83,7 +87,7 @@ function show(canvas) {
     waiting = false;
     const project = camera();
     drawPoints(project);
-    boxes.forEach((box, index) => drawBox(project, box, index));
+    boxes.forEach((box, place) => drawBox(project, box, place));
   }
 
   function change(values) {

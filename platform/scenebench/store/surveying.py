@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, and_, false, func, select
+from sqlalchemy import ColumnElement, Select, and_, false, func, select
 
 from scenebench.records import Setting
 
 from .reader import UNDER_WAY, Reader
 from .records import Run
-from .tables import details, results, runs
+from .tables import details, results, runs, scores
 
 Document = Mapping[str, Any]
 
@@ -26,6 +26,31 @@ class Surveyor(Reader):
         query = select(func.count(), func.max(runs.c.heartbeat), func.sum(runs.c.number))
         return self.location, *self._rows(query.where(runs.c.status == "finished"))[0]
 
+    def finished(self, fingerprint: str, setting: Setting) -> list[Run]:
+        """The finished runs on that data, oldest first, without their scores."""
+        return self._runs(_finished(fingerprint, setting), false())
+
+    def metrics(self, fingerprint: str, setting: Setting, protocol: str) -> list[str]:
+        """Those that any finished run on that data has, in the order in which runs list them."""
+        query = select(scores.c.name).where(scores.c.protocol == protocol)
+        query = query.where(scores.c.run.in_(_numbers(fingerprint, setting)))
+        query = query.group_by(scores.c.name).order_by(func.max(scores.c.position), scores.c.name)
+        return [row.name for row in self._rows(query)]
+
+    def values(
+        self, fingerprint: str, setting: Setting, protocol: str, metric: str
+    ) -> dict[str, float]:
+        """One metric of each finished run on that data that has it."""
+        query = (
+            select(runs.c.id, scores.c.value).join(scores).where(_finished(fingerprint, setting))
+        )
+        rows = self._rows(query.where(scores.c.protocol == protocol, scores.c.name == metric))
+        return {row[0]: row[1] for row in rows}
+
+    def scored(self, run_ids: Collection[str], protocol: str) -> dict[str, Run]:
+        """A few runs by id, with their scores under one protocol."""
+        return {r.id: r for r in self._runs(runs.c.id.in_(run_ids), scores.c.protocol == protocol)}
+
     def specs(self, fingerprint: str, setting: Setting) -> Iterator[tuple[str, Document]]:
         """The id and spec of each finished run on that data, never all in memory at once."""
         yield from self._stream(_finished(fingerprint, setting), details.c.spec)
@@ -35,7 +60,7 @@ class Surveyor(Reader):
     ) -> Iterator[tuple[Run, Document, Document]]:
         """Each finished run on that data, without its scores, with its spec and provenance."""
         which = _finished(fingerprint, setting)
-        found = {run.id: run for run in self._runs(which, false())}
+        found = {run.id: run for run in self.finished(fingerprint, setting)}
         for run_id, spec, provenance in self._stream(which, details.c.spec, details.c.provenance):
             if run_id in found:  # or else it has finished since
                 yield found[run_id], spec, provenance
@@ -69,6 +94,10 @@ class Surveyor(Reader):
         query = select(runs.c.id, *columns).select_from(details.join(runs)).where(which)
         with self._database.transaction() as connection:
             yield from connection.execute(query.order_by(runs.c.number))
+
+
+def _numbers(fingerprint: str, setting: Setting) -> Select[int]:
+    return select(runs.c.number).where(_finished(fingerprint, setting))
 
 
 def _finished(fingerprint: str, setting: Setting) -> ColumnElement[bool]:

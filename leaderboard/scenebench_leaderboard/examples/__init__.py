@@ -1,0 +1,1 @@
+"""From a run's scores down to one scan or image."""
