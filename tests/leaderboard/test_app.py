@@ -253,7 +253,7 @@ def test_the_board_follows_its_store_without_a_restart(page, home):
             store.start(first.id, 1)
             store.advance(first.id, 1, [Progress("training", 3, 12)])
             expect(column(page, "Queue", 5)).to_have_text(["training 3 of 12", ""])
-            expect(column(page, "Queue", 3)).to_have_text(["running", "queued"])
+            expect(column(page, "Queue", 3, ".badge")).to_have_text(["running", "queued"])
             expect(column(page, "Queue", 1, "a")).to_have_text([NAME] * 2)
 
         with closing(sqlite3.connect(home / "store.sqlite")) as connection, connection:

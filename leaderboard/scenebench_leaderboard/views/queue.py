@@ -54,7 +54,10 @@ def _about(run: Run) -> list[object]:
     name = tag(
         "div", link(title(run), "run", run=run.id), aside(join([run.id, seed], " · ")), kind="name"
     )
-    cause = aside(run.error.partition("\n")[0][:200]) if run.error else None
+    place = f"on {run.node}, attempt {run.attempt}" if run.node and run.status == "running" else ""
+    waiting = f"waits for {run.waiting}" if run.waiting and run.status == "queued" else ""
+    said = place or waiting or run.error
+    cause = aside(said.partition("\n")[0][:200]) if said else None
     return [name, run.data, join([badges([run.status], run.status), cause])]
 
 

@@ -13,6 +13,7 @@ from scenebench.records import Progress, ProtocolResult
 from scenebench.runs.record import flattened, provenance_of
 from scenebench.runs.reproduce import command, config_file
 from scenebench.store import Details, Run
+from scenebench.store.records import Attempt
 
 from ..charts import draw, plain
 from ..choosing import choose_group, ranking_link, recent_groups
@@ -56,6 +57,7 @@ def show(shelf: Shelf, controls: Controls) -> None:
         with column:
             heading(name)
             st.container(height=420).html(table(name, [], flattened(tree)))
+    _attempts(shelf.store.attempts(run.id))
     _log(run)
 
 
@@ -129,6 +131,16 @@ def _reproduce(shelf: Shelf, run: Run, details: Details) -> None:
     if run.origin == "trained":
         name, text = config_file(run, details.spec)
         line.download_button("Download its config", text, name, "text/plain", on_click="ignore")
+
+
+def _attempts(attempts: Sequence[Attempt]) -> None:
+    if len(attempts) > 1:
+        heading("Attempts")
+        rows = (
+            [a.number, a.node, f"{a.started.astimezone():%Y-%m-%d %H:%M %Z}", a.outcome]
+            for a in attempts
+        )
+        st.html(table("Attempts", ["Attempt", "Node", "Started", "Outcome"], rows))
 
 
 def _log(run: Run) -> None:

@@ -47,7 +47,7 @@ def compare_in(store: Reader, first: str, second: str, *, protocol: str | None) 
             "`platform show` says what each left out."
         )
 
-    notes = [reach(len(a.finished), len(b.finished))]
+    notes = [_reach(len(a.finished), len(b.finished))]
     if one.setting != other.setting:
         notes.append(
             f"The settings differ, {one.setting} against {other.setting}: the models were given "
@@ -72,7 +72,7 @@ def results_under(store: Reader, group: Group, protocol: str) -> list[ProtocolRe
     return [result for result in results if result.protocol == protocol]
 
 
-def reach(first: int, second: int) -> str:
+def _reach(first: int, second: int) -> str:
     """What a comparison of this many runs can tell."""
     if min(first, second) > 1:
         return "The intervals count the noise of scenes and of seeds, so they compare the methods."

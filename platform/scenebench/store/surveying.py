@@ -22,8 +22,10 @@ class Surveyor(Reader):
         super().__init__(store._database)
 
     def stamp(self) -> tuple[object, ...]:
-        """Changes whenever a run finishes, or a finished one is deleted."""
+        """Changes whenever a run finishes, or a finished one is deleted, grouped or named."""
         query = select(func.count(), func.max(runs.c.heartbeat), func.sum(runs.c.number))
+        query = query.add_columns(func.count(runs.c.group), func.count(runs.c.name))
+        query = query.add_columns(func.count(runs.c.group.distinct()))
         return self.location, *self._rows(query.where(runs.c.status == "finished"))[0]
 
     def finished(self, fingerprint: str, setting: Setting) -> list[Run]:
