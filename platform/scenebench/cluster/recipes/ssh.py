@@ -1,0 +1,59 @@
+"""A cluster.yaml for Ray's launcher, for hosts that are reached by SSH."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from scenebench.errors import InputError
+
+_HEADER = """\
+# Start, and start again after the head has rebooted:  ray up --disable-usage-stats THIS_FILE
+# Stop:  `platform cluster down` on the head, then on each worker.
+# Not `ray down`, which kills all your Ray processes on the head and leaves the workers running.
+"""
+# The launcher exports this as 1, which would leave each node one CPU.
+_ALL_CPUS = "unset OMP_NUM_THREADS"
+
+
+def launcher_config(
+    hosts: Sequence[str],
+    *,
+    user: str,
+    key: Path | None,
+    python: str,
+    port: int,
+    cpus: int | None,
+    gpus: int | None,
+) -> str:
+    """The first host is the head. Without `cpus` and `gpus`, each host offers all that it has."""
+    for host in hosts:
+        if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", host, re.ASCII):
+            raise InputError(
+                f"{host!r} is not a host name or an IPv4 address. Give the user with --user, "
+                "and an SSH port in ~/.ssh/config."
+            )
+        if hosts.count(host) > 1:
+            raise InputError(f"{host} is named twice. Name it once: the head takes runs too.")
+    head, *workers = hosts
+    cluster = f"{shlex.quote(python)} -P -m scenebench cluster"
+    counts = {"--cpus": cpus, "--gpus": gpus}
+    offer = "".join(f" {option} {count}" for option, count in counts.items() if count is not None)
+    node = f"--token-file ~/.ray/auth_token{offer}"  # where the launcher puts the user's token
+    config = {
+        # The launcher keeps its state under this name, so two clusters must not share it.
+        "cluster_name": f"scenebench-{head}-{port}",
+        "provider": {"type": "local", "head_ip": head, "worker_ips": workers},
+        "auth": {"ssh_user": user} | ({"ssh_private_key": str(key.absolute())} if key else {}),
+        "head_start_ray_commands": [
+            # The launcher warns that nothing will start unless one command has these words.
+            "echo 'platform cluster up runs ray start with --autoscaling-config'",
+            # On Ray 2.61, version 2 of the autoscaler leaves one of the listed workers out.
+            f"{_ALL_CPUS}; RAY_enable_autoscaler_v2=0 {cluster} up --host {head} --port {port} "
+            f"{node} --autoscaling-config ~/ray_bootstrap_config.yaml",
+        ],
+        "worker_start_ray_commands": [f"{_ALL_CPUS}; {cluster} join {head}:{port} {node}"],
+    }
+    return _HEADER + yaml.safe_dump(config, sort_keys=False, width=1000)
