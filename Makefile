@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOCK := constraints.txt
 
-.PHONY: install demo test-tools test test-gpu lint check bench bench-gpu
+.PHONY: install demo test-tools test test-cluster test-gpu lint check bench bench-gpu
 
 install: $(VENV)/.installed
 
@@ -27,6 +27,11 @@ test-tools:
 
 test: $(VENV)/.developing test-tools
 	$(BIN)/pytest
+
+# Faults, Slurm and reboots on test hosts, as root. Plain pytest does not collect these.
+test-cluster: $(VENV)/.developing
+	tests/install-tools.sh slurm
+	$(BIN)/pytest -o python_files='slow_*.py test_*.py' tests/hosts
 
 # For a GPU machine's own Python, 3.12 or later. It needs torch, triton, numba,
 # scipy, pluggy, pytest and hypothesis, but not this package's other dependencies.

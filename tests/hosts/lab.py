@@ -159,6 +159,11 @@ class Host:
                 continue
         return found
 
+    def signal(self, name, number):
+        """Signal the one process of that name on this host."""
+        [process] = [process for process in self.processes() if process.name() == name]
+        process.send_signal(number)
+
     @contextmanager
     def unplugged(self):
         """Packets are lost, and neither end is told."""

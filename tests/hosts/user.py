@@ -1,14 +1,17 @@
 """What the lab's user types at the desk, and what the probe plugin notes on the hosts."""
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
 
 from safetensors.numpy import load_file
 
-from tests.hosts.lab import wait_for
+from scenebench.cluster import quiet_environment
+from tests.hosts.lab import HOME, wait_for
 
 STEPS = 14  # of tiny.yaml
+TOKEN = f"{HOME}/.ray/auth_token"
 
 
 def platform(host, *arguments, **environment):
@@ -18,17 +21,36 @@ def platform(host, *arguments, **environment):
 
 
 def wait_for_nodes(desk, *hosts):
+    """Until these, and no others, offer CPUs."""
+
     def offered():
         [cluster] = platform(desk, "cluster", "status")
-        return {n["name"] for n in cluster["nodes"] if n["cpus"] and n["state"] == "alive"}
+        return sorted(node["name"] for node in cluster["nodes"] if node["cpus"])
 
-    wait_for(lambda: offered() == {host.name for host in hosts}, "the nodes", every=2)
+    wait_for(lambda: offered() == sorted(host.name for host in hosts), "the nodes", every=2)
 
 
-def weights(folder):
-    """The model in a run's last checkpoint, as bytes that are equal only if every bit is."""
-    tensors = load_file(max((folder / "checkpoints").glob("step-*")))
-    return {name: tensor.tobytes() for name, tensor in tensors.items() if "probe" in name}
+def launch(lab, *options):
+    """Bring the three nodes up as the manual does."""
+    names = [host.name for host in lab.nodes]
+    lab.desk.run("platform", "cluster", "init", "ssh", *names, "--key=.ssh/id_ed25519", *options)
+    ray_up(lab)
+    lab.desk.environment |= {"RAY_ADDRESS": "head:6379", "RAY_AUTH_TOKEN_PATH": TOKEN}
+    wait_for_nodes(lab.desk, *lab.nodes)
+
+
+def ray_up(lab):
+    quiet = {k: v for k, v in quiet_environment("ray").items() if k.startswith("RAY_USAGE")}
+    lab.desk.run("ray", "up", "--disable-usage-stats", "--yes", "cluster.yaml", **quiet)
+
+
+def outcome(run, store):
+    """A finished run's metrics, and the bits of its last checkpoint's weights."""
+    assert run["status"] == "finished", run["error"]
+    tensors = load_file(max((store / "runs" / run["run"] / "checkpoints").glob("step-*")))
+    weights = b"".join(tensors[name].tobytes() for name in sorted(tensors))
+    assert any(metric["value"] for metric in run["metrics"])
+    return run["metrics"], hashlib.sha256(weights).hexdigest()
 
 
 class Case:
@@ -65,6 +87,10 @@ class Case:
             if note["hold"] == hold:
                 attempts.setdefault((note["host"], note["pid"]), []).append(note)
         return list(attempts.values())
+
+    def spans(self, hold):
+        """The first and the last step of each of those processes."""
+        return [(notes[0]["step"], notes[-1]["step"]) for notes in self.attempts(hold)]
 
     def held(self, past=0, attempt=0):
         """Wait until that attempt of each run is `past` steps beyond its hold; their notes."""

@@ -39,6 +39,9 @@ def sbatch_script(*, python: str, cpus: int, gpus: int, memory: int, time: str, 
         raise InputError(
             f"--time {time!r} is not a time for Slurm. Write 12:00:00, or 2-0 in days."
         )
+    if re.fullmatch(r"(0+-0+:)?0*\d(:\d+)?|0+:0*\d:\d+", time):
+        # It would spend its life starting and stopping, and requeue for ever.
+        raise InputError(f"--time {time} is too short for a node. Give at least 10 minutes.")
     return _SCRIPT.format(
         cpus=cpus,
         gres=f"#SBATCH --gres=gpu:{gpus}\n" if gpus else "",
