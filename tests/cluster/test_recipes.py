@@ -38,7 +38,8 @@ def test_the_sbatch_script_hands_on_odd_paths_and_arguments(init, tmp_path, monk
     (python := tmp_path / "it's $python").write_text('#!/bin/sh\necho "$SCENEBENCH_HOME|$5"')
     python.chmod(0o700)
     monkeypatch.setenv("SCENEBENCH_HOME", ODD)
-    assert "gres" not in (script := init("slurm", "--python", str(python), "--gpus=0"))
+    script = init("slurm", "--python", str(python), "--gpus=0")
+    assert "gres" not in script
     out = subprocess.check_output(["sh", "-c", script, "job", "a b"], text=True, env={})
     assert out == f"{ODD}|a b\n"
 
@@ -65,8 +66,7 @@ def test_the_manifests_pods_and_claim_fit_the_schemas_of_kubernetes(init, option
         (["ssh", "gpu1; reboot"], "not a host name"),
         (["ssh", "gpu1", "gpu1"], "named twice"),
         (["slurm", "--time=12h"], "12:00:00"),
-        (["slurm", "--time=3"], "at least 10 minutes"),
-        (["slurm", "--time=9:59"], "at least 10 minutes"),
+        (["slurm", "--time=0:09:59"], "at least 10 minutes"),
         (["kubernetes", "image", "--name=My_Lab"], "lower-case"),
     ],
 )

@@ -18,7 +18,7 @@ from tests.hosts.user import STEPS, TOKEN, Case, outcome, platform, wait_for_nod
 
 
 class Cluster:
-    """A head that takes no runs, two workers that could each take all, and PostgreSQL at the desk."""
+    """A head that takes no runs, two workers that could each take all, and PostgreSQL."""
 
     def __init__(self, lab):
         self.lab, self.database = lab, Postgres(lab.desk)

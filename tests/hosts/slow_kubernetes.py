@@ -1,4 +1,4 @@
-"""The manifest's commands, run on test hosts as a kubelet would run them. There is no Kubernetes."""
+"""The manifest's commands, run on test hosts as a kubelet would, but with no Kubernetes."""
 
 import secrets
 import signal

@@ -4,7 +4,6 @@ from tests.hosts.lab import wait_for
 from tests.hosts.services import Postgres, start_sshd
 from tests.hosts.user import Case, launch, platform
 
-
 LOGS = {".log", ".out", ".err", ".txt", ".json"}
 
 

@@ -34,13 +34,11 @@ exec {python} -P -m scenebench.cluster.recipes.slurm_job "$idle_seconds" "$@"
 
 
 def sbatch_script(*, python: str, cpus: int, gpus: int, memory: int, time: str, idle: int) -> str:
-    """`memory` is in GB, `idle` in seconds, and `time` as Slurm spells it."""
-    if not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", time, re.ASCII):
-        raise InputError(
-            f"--time {time!r} is not a time for Slurm. Write 12:00:00, or 2-0 in days."
-        )
-    if re.fullmatch(r"(0+-0+:)?0*\d(:\d+)?|0+:0*\d:\d+", time):
-        # It would spend its life starting and stopping, and requeue for ever.
+    """`memory` is in GB, `idle` in seconds, and `time` is [DAYS-]HOURS:MINUTES:SECONDS."""
+    if not (parts := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):\d\d", time, re.ASCII)):
+        raise InputError(f"--time {time!r} is not a wall time. Write 12:00:00, or 2-00:00:00.")
+    days, hours, minutes = map(int, parts.groups("0"))
+    if not days and not hours and minutes < 10:  # it would only start, stop and requeue
         raise InputError(f"--time {time} is too short for a node. Give at least 10 minutes.")
     return _SCRIPT.format(
         cpus=cpus,
