@@ -25,7 +25,7 @@ def init(tmp_path):
     return written
 
 
-@pytest.mark.parametrize("hosts", [["gpu1"], ["gpu1", "192.0.2.2", "no"]])
+@pytest.mark.parametrize("hosts", [["192.0.2.1"], ["192.0.2.1", "192.0.2.2", "192.0.2.3"]])
 def test_with_rays_defaults_filled_in_the_config_is_valid_and_stops_no_ray(init, hosts):
     config = prepare_config(yaml.safe_load(init("ssh", *hosts, "--python", ODD)))
     validate_config(config)
@@ -64,7 +64,8 @@ def test_the_manifests_pods_and_claim_fit_the_schemas_of_kubernetes(init, option
     [
         (["ssh", "me@gpu1"], "--user"),
         (["ssh", "gpu1; reboot"], "not a host name"),
-        (["ssh", "gpu1", "gpu1"], "named twice"),
+        (["ssh", "192.0.2.1", "192.0.2.1"], "named twice"),
+        (["ssh", "localhost", "192.0.2.1"], "no other host reaches"),
         (["slurm", "--time=12h"], "12:00:00"),
         (["slurm", "--time=0:09:59"], "at least 10 minutes"),
         (["kubernetes", "image", "--name=My_Lab"], "lower-case"),

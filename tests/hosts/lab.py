@@ -56,11 +56,13 @@ class Namespaces:
 
 
 class Host:
-    def __init__(self, lab, name, ip):
+    def __init__(self, lab, name, ip, ips):
         self.lab, self.name, self.ip = lab, name, ip
         self.folder = lab.folder / name
         self.notes = self.folder / "notes"
         self.notes.mkdir(parents=True)
+        known = ips | {"localhost": "127.0.0.1", name: "127.0.1.1"}  # its own name, as on Debian
+        (self.folder / "hosts").write_text("".join(f"{v} {k}\n" for k, v in known.items()))
         (disk := self.folder / "disk").mkdir()
         lab.on_switch("mount", "-t", "tmpfs", "-o", f"size={_DISK_SIZE},mode=755", "disk", disk)
         self.disk = lab.switch.path(disk)
@@ -88,7 +90,7 @@ class Host:
         code = {ROOT, Path(sys.prefix), Path(sys.base_prefix)}
         hidden = [shlex.quote(str(path)) for path in sorted(code) if path.is_relative_to("/tmp")]
         mounts = [
-            (f"{lab}/hosts", "/etc/hosts"),
+            (f"{folder}/hosts", "/etc/hosts"),
             (f"{lab}/passwd", "/etc/passwd"),
             (f"{lab}/shared", SHARED),
             (shlex.quote(os.environ["SCENEBENCH_CACHE"]), "/run/cache"),
@@ -196,8 +198,6 @@ class Lab:
         self.folder = folder
         names = ["desk", "head", "node1", "node2"]
         ips = {name: f"192.0.2.{number}" for number, name in enumerate(names, start=10)}
-        lines = ["127.0.0.1 localhost", *(f"{ip} {name}" for name, ip in ips.items())]
-        (folder / "hosts").write_text("\n".join(lines) + "\n")
         others = Path("/etc/passwd").read_text().partition("\n")[2]
         (folder / "passwd").write_text(f"root:*:0:0::{HOME}:/bin/bash\n{others}")
         (folder / "shared").mkdir()
@@ -208,7 +208,7 @@ class Lab:
         stack.callback(self.switch.close)
         self.hosts = {}
         for name, ip in ips.items():
-            self.hosts[name] = Host(self, name, ip)
+            self.hosts[name] = Host(self, name, ip, ips)
             stack.callback(self.hosts[name].power_off)
         self.desk, self.head, *self.workers = self.hosts.values()
         self.nodes = [self.head, *self.workers]

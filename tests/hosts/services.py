@@ -71,7 +71,7 @@ class Postgres:
 
 SLURM = f"""
 ClusterName=lab
-SlurmctldHost=desk
+SlurmctldHost=desk(192.0.2.10)
 SlurmUser=root
 StateSaveLocation=/tmp/slurm
 SlurmdSpoolDir=/tmp/slurm
@@ -89,7 +89,7 @@ MessageTimeout=60
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 GresTypes=gpu
-NodeName=head,node1,node2 CPUs=4 RealMemory=64000 Gres=gpu:2
+NodeName=head,node1,node2 NodeAddr=192.0.2.[11-13] CPUs=4 RealMemory=64000 Gres=gpu:2
 PartitionName=main Nodes=ALL Default=YES PriorityTier=1
 PartitionName=urgent Nodes=ALL PriorityTier=2
 """

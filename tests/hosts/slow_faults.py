@@ -39,7 +39,7 @@ class Cluster:
         self.expected = outcome(run, lab.head.home / "scenebench")
 
     def start_head(self):
-        up = ["platform", "cluster", "up", "--host=head", "--cpus=0"]
+        up = ["platform", "cluster", "up", f"--host={self.lab.head.ip}", "--cpus=0"]
         self.lab.head.run(*up, SCENEBENCH_DATABASE_URL=self.database.url)
 
     def join(self, worker):

@@ -24,8 +24,9 @@ def start_pod(host, group, token):
 def test_the_pods_commands_make_a_cluster_that_finishes_a_run_and_ends_on_sigterm(lab):
     lab.desk.run("platform", "cluster", "init", "kubernetes", "image", "--cpus=1")
     _, manifest = yaml.safe_load_all((lab.desk.home / "raycluster.yaml").read_text())
-    with (lab.folder / "hosts").open("a") as names:
-        names.write(f"{lab.head.ip} scenebench-head-svc\n")
+    for host in lab.hosts.values():
+        with (host.folder / "hosts").open("a") as names:
+            names.write(f"{lab.head.ip} scenebench-head-svc\n")
     token, node = secrets.token_hex(32), lab.workers[0]
     pods = {
         node: start_pod(node, manifest["spec"]["workerGroupSpecs"][0], token),

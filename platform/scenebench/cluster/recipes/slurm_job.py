@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
+from ipaddress import ip_address
 from typing import Any
 
 from scenebench.paths import home
@@ -90,7 +91,7 @@ class Job:
     def _keep(self, command: str, *options: str) -> None:
         """Start a node, unless this job has it. The store lets only one head start."""
         if not self._has(command) and not self.stopping.is_set():
-            common = [f"--host={self.host}", "--block", f"--grace={WARNING_SECONDS - 30}"]
+            common = [f"--host={_own_address()}", "--block", f"--grace={WARNING_SECONDS - 30}"]
             self.nodes[command] = subprocess.Popen(
                 [*_PLATFORM, "cluster", command, *options, *common]
             )
@@ -105,6 +106,16 @@ class Job:
     def _has_work(self) -> bool:
         cluster = _status()  # None if the head's job ran out of time first
         return cluster is None or bool(cluster["runs"])
+
+
+def _own_address() -> str:
+    address = socket.gethostbyname(socket.gethostname())
+    if not ip_address(address).is_loopback:
+        return address
+    # As on Debian. Take the one that leads to the login node; connecting this socket sends nothing.
+    with socket.socket(type=socket.SOCK_DGRAM) as route:
+        route.connect((os.environ["SLURM_SUBMIT_HOST"], 9))
+        return str(route.getsockname()[0])
 
 
 def _status() -> dict[str, Any] | None:

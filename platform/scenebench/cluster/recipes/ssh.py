@@ -2,7 +2,9 @@
 
 import re
 import shlex
+import socket
 from collections.abc import Sequence
+from ipaddress import ip_address
 from pathlib import Path
 
 import yaml
@@ -29,15 +31,11 @@ def launcher_config(
     gpus: int | None,
 ) -> str:
     """The first host is the head. Without `cpus` and `gpus`, each host offers all that it has."""
-    for host in hosts:
-        if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", host, re.ASCII):
-            raise InputError(
-                f"{host!r} is not a host name or an IPv4 address. Give the user with --user, "
-                "and an SSH port in ~/.ssh/config."
-            )
-        if hosts.count(host) > 1:
+    # By address, since Debian has each host resolve its own name to loopback.
+    head, *workers = addresses = [_address(host) for host in hosts]
+    for host, address in zip(hosts, addresses, strict=True):
+        if addresses.count(address) > 1:
             raise InputError(f"{host} is named twice. Name it once: the head takes runs too.")
-    head, *workers = hosts
     cluster = f"{shlex.quote(python)} -P -m scenebench cluster"
     counts = {"--cpus": cpus, "--gpus": gpus}
     offer = "".join(f" {option} {count}" for option, count in counts.items() if count is not None)
@@ -57,3 +55,17 @@ def launcher_config(
         "worker_start_ray_commands": [f"{_ALL_CPUS}; {cluster} join {head}:{port} {node}"],
     }
     return _HEADER + yaml.safe_dump(config, sort_keys=False, width=1000)
+
+
+def _address(host: str) -> str:
+    if not re.fullmatch(r"[\w.-]+", host):
+        raise InputError(f"{host!r} is not a host name or an IPv4 address. A user goes in --user.")
+    try:
+        address = socket.gethostbyname(host)
+    except OSError, UnicodeError:
+        raise InputError(f"No host is known as {host}. Give its IP address.") from None
+    if ip_address(address).is_loopback:
+        raise InputError(
+            f"{host} is {address} here, which no other host reaches. Give its IP address."
+        )
+    return address
