@@ -31,7 +31,7 @@ test: $(VENV)/.developing test-tools
 # Faults, Slurm and reboots on test hosts, as root. Plain pytest does not collect these.
 test-cluster: $(VENV)/.developing
 	tests/install-tools.sh slurm
-	$(BIN)/pytest -o python_files='slow_*.py test_*.py' tests/hosts
+	$(BIN)/pytest -o python_files='slow_*.py' tests/hosts tests/cluster
 
 # For a GPU machine's own Python, 3.12 or later. It needs torch, triton, numba,
 # scipy, pluggy, pytest and hypothesis, but not this package's other dependencies.

@@ -11,6 +11,7 @@ from . import (
     control,
     data,
     installation,
+    recipes,
     scoring,
     training,
 )
@@ -56,4 +57,5 @@ app.add_typer(datasets, name="data")
 clusters = typer.Typer(help="Start, watch and end a cluster.", no_args_is_help=True)
 for command in (cluster.up, cluster.join, cluster.status, cluster.down):
     clusters.command()(command)
+clusters.add_typer(recipes.init, name="init")
 app.add_typer(clusters, name="cluster")
