@@ -11,3 +11,5 @@ def lab(tmp_path_factory):
         pytest.skip("needs root, for namespaces in which sshd and Slurm run")
     with open_lab(tmp_path_factory.mktemp("lab")) as opened:
         yield opened
+        for host in opened.hosts.values():
+            host.keep_logs()

@@ -6,10 +6,11 @@ They share the code, as if installed alike, and two caches that take long to bui
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -160,6 +161,18 @@ class Host:
             except OSError:  # it has just ended
                 continue
         return found
+
+    def logs(self):
+        kinds = {".log", ".out", ".err", ".txt", ".json"}
+        return [path for path in self.disk.rglob("*") if path.suffix in kinds and path.is_file()]
+
+    def keep_logs(self):
+        """Copy them to the test's folder, since the disk goes with the lab."""
+        for log in self.logs():
+            copy = self.folder / "logs" / log.relative_to(self.disk)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileNotFoundError):  # a run has just cleared up
+                shutil.copyfile(log, copy)
 
     def signal(self, name, number):
         """Signal the one process of that name on this host."""

@@ -192,3 +192,17 @@ def test_owner_killed_during_the_final_write(cluster, lab, moment):
         database.query("DROP FUNCTION stall CASCADE")
     cluster.check(case, attempts=attempts, retries=0)
     assert case.spans(*case.holds) == [(1, STEPS)]  # it was not trained again
+
+
+def test_one_of_two_workers_on_two_hosts_killed(cluster, lab):
+    case = cluster.case("pair", count=1)
+    case.submit("--workers=2", "--cpus=2")  # no host has room for both
+    [hold] = case.holds
+    wait_for(lambda: case.spans(hold) == [(1, hold)] * 2, "both workers to be held")
+    notes = [attempt[-1] for attempt in case.attempts(hold)]
+    assert {note["host"] for note in notes} == set(lab.workers)
+    kill_workers(notes[:1])
+    case.release()
+    [run] = case.ended()
+    assert (run["status"], run["retries"]) == ("finished", 1), run["error"]
+    assert case.spans(hold)[2:] == [(hold, STEPS)] * 2

@@ -4,8 +4,6 @@ from tests.hosts.lab import wait_for
 from tests.hosts.services import Postgres, start_sshd
 from tests.hosts.user import Case, launch, platform
 
-LOGS = {".log", ".out", ".err", ".txt", ".json"}
-
 
 def test_a_sweep_spreads_over_the_launched_hosts_and_lands_in_postgresql(lab):
     start_sshd(lab)
@@ -35,9 +33,7 @@ def test_a_sweep_spreads_over_the_launched_hosts_and_lands_in_postgresql(lab):
     assert [path for host in lab.hosts.values() for path in host.home.rglob("*.sqlite")] == []
 
     token = (lab.desk.home / ".ray/auth_token").read_bytes().strip()
-    logs = [
-        p for host in lab.nodes for p in host.disk.rglob("*") if p.suffix in LOGS and p.is_file()
-    ]
+    logs = [log for host in lab.nodes for log in host.logs()]
     assert sum(log.name == "log.txt" for log in logs) == 6
     for secret in (token, database.password.encode()):
         assert [log for log in logs if secret in log.read_bytes()] == []
