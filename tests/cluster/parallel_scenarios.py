@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -82,7 +84,13 @@ def main(scenario, folder):
         outcome = [type(error).__name__, ""]
     pids = [int(path.read_text()) for path in folder.glob("*.pid")]
     wait_until(lambda: not any(alive(p) for p in psutil.process_iter() if p.pid in pids))
-    wait_until(lambda: ray.available_resources().get("GPU") == 2)
+    wait_until(lambda: ray.available_resources().get("GPU") == 2, 60)
+
+    def trains(process):
+        with suppress(psutil.Error):
+            return re.search("train_driver|Controller|Cleaner", " ".join(process.cmdline()))
+
+    wait_until(lambda: not any(map(trains, psutil.Process().children(recursive=True))), 60)
     (folder / "outcome.json").write_text(json.dumps(outcome))
     os._exit(0)  # the test ends Ray's processes
 
