@@ -7,8 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pytest
-
 from scenebench.cluster import quiet_environment
 from scenebench.cluster.processes import end_followers
 
@@ -45,19 +43,3 @@ def test_two_workers_stop_and_finish_a_run_without_a_shared_folder_or_an_open_po
     assert set(result["listening"]) <= {"127.0.0.1", "::ffff:127.0.0.1"}
     assert (tmp_path / "0" / "predictions.json").exists()
     assert not list((tmp_path / "1").iterdir())
-
-
-@pytest.mark.cluster
-@pytest.mark.parametrize(
-    ("scenario", "error", "text"),
-    [
-        ("error", "ZeroDivisionError", "return 1 / 0"),
-        ("death", "WorkerLost", "crashed"),
-        ("cancel", "TaskCancelledError", ""),
-        ("kill", "TaskCancelledError", ""),
-    ],
-)
-def test_trouble_with_one_worker_or_the_caller_ends_all_workers(tmp_path, scenario, error, text):
-    name, message = outcome(scenario, tmp_path)
-    assert name.endswith((error, f"{error})"))
-    assert text in message

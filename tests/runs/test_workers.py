@@ -32,10 +32,10 @@ def root(tmp_path_factory):
     return root
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", [*RUNS, "patchy"])
 def test_two_workers_have_the_gradients_of_one(root, name):
     alone, first, second = (torch.load(root / f"{r}.gradients")[name] for r in ("alone", 0, 1))
-    assert len(alone) == len(first) == 2
+    assert len(alone) == len(first) >= 2
     for expected, found, other in zip(alone, first, second, strict=True):
         assert [g is None for g in found] == [g is None for g in expected]
         expected, found, other = (

@@ -14,7 +14,9 @@ from .batch import Batch
 from .outputs import Captions, Context, Matches, Regions, Targets
 from .search import Search
 
-Losses = Mapping[str, Tensor]  # named, weighted scalars; training minimises their sum
+# Named, weighted scalars; training minimises their sum. Each is a mean over the batch's scenes,
+# or else comes from `mean_over`.
+Losses = Mapping[str, Tensor]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -61,7 +61,7 @@ def in_parallel[T](
     """
     context = ray.get_runtime_context()
     request = Request(
-        cloudpickle.dumps(work),
+        cloudpickle.dumps(work),  # type: ignore[no-untyped-call]
         workers,
         cpus,
         gpus,

@@ -20,6 +20,7 @@ from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray import train
 from ray.exceptions import RayError
 from ray.train.collective import broadcast_from_rank_zero
+from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
 from scenebench.records import WorkerLost
@@ -59,23 +60,23 @@ def _fit(request: Request) -> bytes | Raised | None:
     resources = {"CPU": request.cpus, "GPU": request.gpus}
     trainer = _Trainer(
         partial(_serve, request.work, request.cpus, request.gpus),
-        scaling_config=train.ScalingConfig(
+        scaling_config=ScalingConfig(
             num_workers=request.workers, use_gpu=request.gpus > 0, resources_per_worker=resources
         ),
-        run_config=train.RunConfig(
+        run_config=RunConfig(
             storage_path="/unused",
             storage_filesystem=PyFileSystem(FSSpecHandler(fsspec.filesystem("memory"))),
-            failure_config=train.FailureConfig(max_failures=0, max_preemption_failures=0),
+            failure_config=FailureConfig(max_failures=0, max_preemption_failures=0),
             worker_runtime_env=request.environment,
         ),
     )
     try:
-        result: bytes | None = trainer.fit().return_value
+        result: Any = trainer.fit()
     except (train.TrainingFailedError, RayError) as error:
         traceback.print_exc()
         failures = error.worker_failures if isinstance(error, train.WorkerGroupError) else {}
         return next((f for _, f in sorted(failures.items()) if isinstance(f, Raised)), None)
-    return result
+    return bytes(result.return_value)
 
 
 def _serve(work: bytes, cpus: int, gpus: float) -> bytes:
@@ -108,7 +109,7 @@ def _join(rank: int, size: int, backend: str) -> None:
     """
     from torch import distributed
 
-    host = ray.util.get_node_ip_address()
+    host = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]
     for interface, addresses in psutil.net_if_addrs().items():
         if any(each.address == host for each in addresses):
             os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
@@ -116,7 +117,7 @@ def _join(rank: int, size: int, backend: str) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     server = None if rank else socket.create_server((host, 0), family=family)
     host, port = broadcast_from_rank_zero(server and server.getsockname()[:2])
-    store = distributed.TCPStore(
+    store = distributed.TCPStore(  # type: ignore[attr-defined]
         host, port, size, is_master=not rank, master_listen_fd=server.detach() if server else None
     )
     distributed.init_process_group(

@@ -29,7 +29,9 @@ def shared_backward(
     since a worker whose scenes have no captions skips the stages that the others run.
     """
     means = _Means()
-    watcher: Watcher = torch.compiler.disable(means.add) if compiled else means.add
+    watcher: Watcher = means.add
+    if compiled:
+        watcher = torch.compiler.disable(watcher)  # type: ignore[no-untyped-call]
     with watching_means(watcher):
         losses = compute()
     means.weigh(share)
@@ -78,4 +80,5 @@ class _Means:
         for key, (mean, _) in self._means.items():
             if mean.requires_grad:
                 total = sum(counts.get(key, 0) for counts in everyone)
-                mean.register_hook(partial(torch.mul, max(own[key], 1) / max(total, 1) / share))
+                scale = max(own[key], 1) / max(total, 1) / share
+                mean.register_hook(partial(torch.mul, scale))  # type: ignore[no-untyped-call]

@@ -13,6 +13,7 @@ import torch
 from torch.utils import data
 
 from scenebench.api import Annotations, Batch, Dataset, Sample, Vocabulary
+from scenebench.data.lazy import LazyScenes
 
 from . import workers
 from .batches import collate, map_tensors, to_device
@@ -38,7 +39,9 @@ class Scenes:
         """This worker's part of them. Each scene is in one part."""
         if workers.count() == 1:
             return self
-        return Scenes(self.dataset, {i: self.annotations[i] for i in workers.share(self.ids)})
+        return Scenes(
+            self.dataset, LazyScenes(workers.share(self.ids), self.annotations.__getitem__)
+        )
 
     def sample(self, scene_id: str, *draw: int, augment: bool = False) -> Sample:
         """Seeded by the id and `draw`, so a scene is scored on the same points every time."""

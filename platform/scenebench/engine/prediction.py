@@ -61,7 +61,7 @@ def fit(
             described = to_device(cached.batch(batch.ids), device) if cached else None
             shown = conceal(batch, pipeline.needs)
             _, *others = _inputs_of(pipeline.stages[name], part, shown, described)
-            yield batch if name in pipeline.captioner else _with_classes(shown, batch), *others
+            yield batch if name in pipeline.captioner else with_classes(shown, batch), *others
         torch.manual_seed(seed)  # what the stage draws from here on is the run's, not a scene's
 
     for name, stage in pipeline.stages.items():
@@ -74,7 +74,7 @@ def is_fitted(stage: Stage) -> bool:
     return type(stage).fit is not Stage.fit
 
 
-def _with_classes(shown: Batch, whole: Batch) -> Batch:
+def with_classes(shown: Batch, whole: Batch) -> Batch:
     assert whole.truth is not None
     boxes, mask = whole.truth.boxes[:, :1], whole.truth.mask[:, :1]
     truth = shown.truth or Truth(torch.zeros_like(boxes), torch.zeros_like(mask))

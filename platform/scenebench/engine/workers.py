@@ -56,9 +56,10 @@ def from_first[Value](make: Callable[[], Value]) -> Value:
 def add_up(tensors: Sequence[Tensor]) -> None:
     """Replace each tensor by its sum over the workers, in one exchange."""
     flat = torch.cat([tensor.flatten() for tensor in tensors])
+    sizes = [tensor.numel() for tensor in tensors]
     with _connected():
         distributed.all_reduce(flat)
-    for tensor, total in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
+    for tensor, total in zip(tensors, torch.split(flat, sizes), strict=True):
         tensor.copy_(total.view_as(tensor))
 
 
