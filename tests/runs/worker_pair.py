@@ -14,6 +14,7 @@ from torch import distributed, nn
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from scenebench import api, engine
+from scenebench.api import search
 from scenebench.config import reopen, resolve
 from scenebench.records import Supervisor, Suspended, silent
 from scenebench.runs.execute import execute
@@ -66,6 +67,11 @@ def patchy():
     engine.train(toy_pipeline(Halves, Patchy), replace(scenes, annotations=annotations), options)
 
 
+def full_length(allowed, scores, *, ending):
+    end = torch.arange(scores.shape[1]) == api.Vocabulary.EOS
+    return allowed(scores, ending=ending).masked_fill(end & (not ending), -torch.inf)
+
+
 @contextmanager
 def without_chance():
     """Take batch statistics, dropout and the draws of regions and words out of training."""
@@ -74,7 +80,8 @@ def without_chance():
         for kind in (Layer, nn.BatchNorm1d, nn.BatchNorm2d, nn.Dropout)
     ]
     changes.append((torch, "randperm", torch.arange))
-    # A region's five samples follow each other, and each draws one number a word.
+    # A region's five samples follow each other and, as none ends early, keep their rows.
+    changes.append((search, "_allowed", partial(full_length, search._allowed)))
     changes.append((torch, "rand_like", lambda x: (torch.arange(len(x)) % 5 / 5).view_as(x)))
     with ExitStack() as stack:
         for change in changes:
