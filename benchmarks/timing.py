@@ -83,3 +83,17 @@ def compare_times(
         target=target,
         remark=remark,
     )
+
+
+def against_limit(work: str, ours: float, limit: float, unit: str, remark: str = "") -> Comparison:
+    """A cost that has a budget, and no peer."""
+    return Comparison(
+        work=work,
+        peer="the limit",
+        ours=ours,
+        theirs=limit,
+        unit=unit,
+        ratio=limit / max(ours, 1e-3),
+        target=1,
+        remark=remark,
+    )

@@ -7,6 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def user_path(path: str | Path) -> Path:
+    """Where a path that a user typed leads. No shell expands the `~` of `--root=~/data`."""
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (pathlib's raises on ~typo)
+
+
 def home() -> Path:
     """The folder of the SQLite file, the runs and the caches."""
     from platformdirs import user_data_path

@@ -75,7 +75,10 @@ def test_frames_are_spread_over_those_with_a_pose_in_the_order_of_their_numbers(
         data = film(tmp_path, count, points=0)
         places = first_sample(data).frames.poses[:, :3, 3]
         assert ((places - SHIFT) @ TURN)[:, 0] == pytest.approx(list(expected))
-        assert data.notes() == ("2 of 11 camera frames are skipped for a lost pose.",)
+        assert data.notes() == (
+            "2 of 12 camera frames are skipped for a lost pose.",
+            "1 of 12 camera frames are skipped for a missing colour, depth or pose file.",
+        )
 
 
 def test_a_real_scans_description_calibrates_frames_without_intrinsics(tmp_path, real_data):

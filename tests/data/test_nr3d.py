@@ -60,7 +60,8 @@ def test_real_tokens_are_what_python_reads(real_data):
     ("text", "message"),
     [
         (HEADER.replace("tokens", "words") + ROW, "lacks or repeats the column tokens"),
-        ("Nr3D\n" + HEADER + ROW, "the first row lacks"),
+        ("Nr3D\n" + ROW, "the header lacks"),
+        ("Nr3D\n\n" + HEADER + ROW + ROW, "row 5: a duplicate of number 4"),
         (HEADER + ROW[:-12], "truncated"),
         (HEADER + ROW[:-7], "row 2: 6 fields under 7 columns"),
         (HEADER + ROW + ROW, "row 3: a duplicate of number 2"),

@@ -148,7 +148,7 @@ def test_a_bad_prediction_is_named_by_scene_and_index(path, changes, message):
         (b"[]", "expected an object"),
         (b'{"s": 3}', "scene 's': expected a list"),
         (b'{"s": [3]}', "index 0: expected an object"),
-        (b"[" * 200_000, "nested too deeply"),
+        (b'{"s":' + b"[" * 200_000, "nested too deeply"),
         (json.dumps({"s": [{}] * 10_001}).encode(), "limit is 10,000"),
         (b"PK\x03\x04 cut", "cannot be unzipped"),
     ],

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenebench.errors import InputError
+from scenebench.paths import user_path
 
 from .options import AsJson
 from .progress import Meter
@@ -14,6 +15,8 @@ from .terminal import print_json, print_table, say
 if TYPE_CHECKING:
     from scenebench.data.base import Dataset
     from scenebench.data.overview import Overview
+
+_SHOWN = 20  # problems
 
 
 def check(
@@ -25,7 +28,7 @@ def check(
     partition: Annotated[int | None, typer.Option(metavar="N", help="SUN397's, 1 to 10.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Read a whole data set, and count what is clipped, dropped or unreadable."""
+    """Read a whole data set, and say what is missing, damaged, clipped or dropped."""
     from scenebench.data.overview import check_dataset
     from scenebench.runs.datasets import open_named
 
@@ -41,6 +44,7 @@ def _print_overview_json(name: str, dataset: Dataset, overview: Overview) -> Non
     splits = [
         {key: value for key, value in vars(split).items() if key != "audit"}
         | {"counts": split.audit.counts, "examples": split.audit.examples}
+        | {"missing": list(split.audit.missing)}
         for split in overview.splits
     ]
     print_json(
@@ -53,11 +57,14 @@ def _print_overview_json(name: str, dataset: Dataset, overview: Overview) -> Non
             "splits": splits,
             "notes": overview.notes,
             "problems": overview.problems,
+            "sources": dict(dataset.sources),
         }
     )
 
 
 def _print_overview(name: str, dataset: Dataset, overview: Overview) -> None:
+    from scenebench.data.overview import where_to_get
+
     splits = overview.splits
     facts = {
         dataset.task: True,
@@ -70,6 +77,16 @@ def _print_overview(name: str, dataset: Dataset, overview: Overview) -> None:
         rows.append(["regions", *(f"{split.regions:,}" for split in splits), ""])
         rows.append(["descriptions", *(f"{split.descriptions:,}" for split in splits), ""])
     rows.append(["official split", *("yes" if split.official else "no" for split in splits), ""])
+    unofficial = not dataset.is_synthetic() and not all(
+        s.official for s in splits if s.official_size
+    )
+    for index, what in enumerate((f"{dataset.modality}s", "descriptions")):
+        sizes = [split.official_size[index] if split.official_size else None for split in splits]
+        if unofficial and any(sizes):
+            rows.append(
+                [f"{what} in the official split", *(f"{n:,}" if n else "-" for n in sizes), ""]
+            )
+    rows.append(["missing", *(f"{len(split.audit.missing):,}" for split in splits), ""])
     rows.append(["unusable", *(f"{len(split.audit.problems):,}" for split in splits), ""])
     examples = {what: i for split in reversed(splits) for what, i in split.audit.examples.items()}
     for what, example in sorted(examples.items()):
@@ -77,9 +94,15 @@ def _print_overview(name: str, dataset: Dataset, overview: Overview) -> None:
         rows.append([what, *counts, f"as in {example}"])
     print_table(["", *(s.split for s in splits), ""], rows, right=range(1, len(splits) + 1))
     lines = [f"Note: {note}" for note in overview.notes]
-    lines += [f"Problem: {problem}" for problem in overview.problems]
+    lines += [f"Problem: {problem}" for problem in overview.problems[:_SHOWN]]
+    if len(overview.problems) > _SHOWN or any(len(split.audit.missing) > 1 for split in splits):
+        lines.append(f"--json lists every problem and every missing {dataset.modality}.")
     if not examples and not overview.problems:
         lines.append("Nothing is clipped, dropped or unreadable.")
+    if not dataset.is_synthetic() and (
+        overview.problems or not any(s.official for s in splits) or unofficial
+    ):
+        lines += where_to_get(dataset)
     for line in ["", *lines] if lines else ():
         say(line)
 
@@ -99,7 +122,7 @@ def label_scenes(
     from scenebench.runs import label
 
     with Meter() as meter:
-        done = label.label_scenes(root, run, out, classes=classes, report=meter.report)
+        done = label.label_scenes(root, run, user_path(out), classes=classes, report=meter.report)
     subset = done.subset
     counts = {side: len(images) for side, images in subset.images.items()}
     if as_json:

@@ -54,8 +54,9 @@ def score(
     box_format: Annotated[
         str | None,
         typer.Option(
-            help="Boxes in images: xyxy (corners, the default) or xywh. For resized images add "
-            "their long side or size, as in xywh@720 or xyxy@224x224."
+            help="Boxes in scans: corners (the default), center-size or corner-size. In images: "
+            "xyxy (corners, the default) or xywh. For resized images add their long side or size, "
+            "as in xywh@720 or xyxy@224x224."
         ),
     ] = None,
     scene_labels: Annotated[

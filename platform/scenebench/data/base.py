@@ -45,6 +45,7 @@ class Dataset(ABC):
     point_features: int | None = None  # width of `Sample.point_features`; None without points
     point_channels: tuple[str, ...] = ()  # what those features are: weights fit no others
     frames: bool = False  # whether samples have camera frames
+    sources: tuple[tuple[str, str], ...] = ()  # its files, and the address that publishes them
     painter: Painter | None = None  # a run hands this in, since data sets load no torch
 
     @abstractmethod
@@ -63,6 +64,12 @@ class Dataset(ABC):
         self, scene_id: str, annotations: Annotations, rng: np.random.Generator, *, augment: bool
     ) -> Sample:
         """One prepared scene as a model takes it. All randomness comes from `rng`."""
+
+    def readable(
+        self, split: str, report: Report = silent
+    ) -> tuple[Mapping[str, Annotations], Audit]:
+        """The scenes whose annotations are sound, and the faults of the others."""
+        return self.annotations(split, report), Audit()
 
     def audit(self, scenes: Mapping[str, Annotations], report: Report = silent) -> Audit:
         """What `platform data check` shows of these scenes. It lists faults and raises none."""
@@ -94,6 +101,10 @@ class Dataset(ABC):
     def is_official(self, split: str, scenes: Mapping[str, Annotations]) -> bool:
         """Whether `scenes` is the whole of the split that papers report on."""
         return False
+
+    def official_size(self, split: str) -> tuple[int, int | None] | None:
+        """How many scenes that split has, and how many descriptions, where they are known."""
+        return None
 
     def place(self, scene_id: str) -> str:
         """Scenes of one place, such as two scans of a room, are held out together."""

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from scenebench.errors import InputError
 
-from .files import read_json, read_rows
+from .files import read_json, read_rows, read_text, whole_number
 
 MAX_TOKENS = 1000
 
 _SCAN_ID = re.compile(r"\w[\w.-]{0,127}")  # it becomes part of file names
-_OBJECT_ID = re.compile(r"0*(\d+)(?:\.0*)?")  # a spreadsheet may have made 7 into 7.0
+_SCANNET_ID = re.compile(r"scene\d{4}_\d\d", re.IGNORECASE)
 _PLAIN_LIST = re.compile(r"\['[^'\\]*'(?:, '[^'\\]*')*\]")
 
 
@@ -60,9 +60,9 @@ def read_nr3d(path: Path, scans: Container[str] | None = None) -> Iterator[Entry
     seen: dict[tuple[str, ...], int] = {}
     columns = ("scan_id", "target_id", "instance_type", "utterance", "tokens")
     for number, row in read_rows(path, columns):
-        if scans is not None and row["scan_id"].strip() not in scans:
-            continue
         where = f"{path}, row {number}"
+        if scans is not None and check_scan_id(where, row["scan_id"]) not in scans:
+            continue
         try:
             entry = _entry(
                 where,
@@ -72,18 +72,27 @@ def read_nr3d(path: Path, scans: Container[str] | None = None) -> Iterator[Entry
                 row["utterance"].lower(),
                 _parse_list(row["tokens"].strip()),
             )
-        except (ValueError, SyntaxError, TypeError, RecursionError) as error:
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:
             raise InputError(
                 f"{where}: tokens is {row['tokens'][:60]!r}. Write a list such as ['the', 'bed']."
             ) from error
-        _refuse_repeat(entry, row.get("assignmentid"), number, seen)
+        _refuse_repeat(entry, row.get("assignmentid", row.get("assignment_id")), number, seen)
         yield entry
 
 
 def check_scan_id(where: str, scan_id: object) -> str:
     if not (scan := _SCAN_ID.fullmatch(str(scan_id).strip())):
-        raise InputError(f"{where}: {scan_id!r} is no scan id. Write one such as scene0011_00.")
-    return scan[0]
+        raise InputError(f"{where}: {scan_id!r:.60} is no scan id. Write one such as scene0011_00.")
+    return scan[0].lower() if _SCANNET_ID.fullmatch(scan[0]) else scan[0]
+
+
+def read_scan_list(path: Path) -> list[str]:
+    """Ids on lines of their own, or parted by spaces, commas or semicolons."""
+    return [
+        check_scan_id(f"{path}, line {number}", word.strip("\"'"))
+        for number, line in enumerate(read_text(path).splitlines(), start=1)
+        for word in re.findall(r"[^\s,;]+", line)
+    ]
 
 
 def _parse_list(literal: str) -> Any:
@@ -97,14 +106,12 @@ def _entry(where: str, scan_id: Any, object_id: Any, name: Any, text: Any, token
     if not (isinstance(name, str) and isinstance(text, str) and isinstance(tokens, list)):
         raise TypeError
     scan = check_scan_id(where, scan_id)
-    if not (number := _OBJECT_ID.fullmatch(str(object_id).strip())):
+    if (number := whole_number(object_id)) is None:
         raise InputError(f"{where}: the object id is {object_id!r}. Write a whole number.")
-    if len(tokens) > MAX_TOKENS:
-        raise InputError(
-            f"{where}: {len(tokens):,} words, over the limit of {MAX_TOKENS:,}. Shorten it."
-        )
+    if (count := max(len(tokens), len(text.split()) if len(text) > MAX_TOKENS else 0)) > MAX_TOKENS:
+        raise InputError(f"{where}: {count:,} words, over the limit of {MAX_TOKENS:,}. Shorten it.")
     words = tuple(map(sys.intern, tokens))  # a million words, a few thousand distinct
-    return Entry(where, scan, number[1], name.strip().replace(" ", "_"), text, words)
+    return Entry(where, scan, number, "_".join(name.lower().split()), text, words)
 
 
 def _refuse_repeat(

@@ -9,7 +9,9 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -18,9 +20,10 @@ from numpy.typing import NDArray
 from scenebench.errors import InputError
 from scenebench.paths import cache_folder, replacing
 
-_CHUNK = 1 << 22  # characters of a JSON list read at a time
-_LONGEST_ITEM = 1 << 26
-_SPACE = re.compile(r"\s*")
+from .json_stream import JsonStream, RepeatedKeyError, unique
+
+_DELIMITERS = ",;\t|"  # many spreadsheets save CSV with semicolons
+_PREAMBLE = 20  # lines above a table's header: a title, or Excel's `sep=;`
 
 
 @contextmanager
@@ -38,6 +41,8 @@ def reading(path: Path, kind: str, *malformed: type[Exception]) -> Iterator[None
         raise InputError(
             f"{path}: not {kind} in UTF-8. Save it as UTF-8, or download it again."
         ) from error
+    except RepeatedKeyError as error:
+        raise InputError(f"{path}: {error}. Keep one.") from error
     except unparsed as error:
         raise InputError(
             f"{path}: truncated, or not {kind} ({error}). Download or export it again."
@@ -67,58 +72,37 @@ def read_text(path: Path) -> str:
 
 def read_json(path: Path) -> Any:
     with reading(path, "JSON"):
-        return json.loads(path.read_bytes())
+        return json.loads(path.read_bytes(), object_pairs_hook=unique)
+
+
+def unique_fields(record: dict[str, Any], where: str) -> dict[str, Any]:
+    """The record with its names in lower case: `Score` must not pass for an unknown field."""
+    try:
+        return unique([(name.strip().lower(), value) for name, value in record.items()])
+    except RepeatedKeyError as error:
+        raise InputError(f"{where}: {error}. Keep one.") from error
 
 
 def read_json_items(path: Path) -> Iterator[Any]:
-    """The objects of a JSON list, one at a time: the whole may take gigabytes once parsed."""
-    decode = json.JSONDecoder().raw_decode
+    """The values of a JSON list, one at a time."""
     with reading(path, "a JSON list"), path.open(encoding="utf-8-sig") as file:
-        text, at, count = "", 0, 0
-
-        def read_on() -> bool:
-            nonlocal text, at
-            more = file.read(_CHUNK)
-            text, at = text[at:] + more, 0
-            return bool(more)
-
-        def peek() -> str:
-            """The next character that is not white space; none at the end of the file."""
-            nonlocal at
-            while (at := _SPACE.match(text, at).end()) == len(text) and read_on():  # type: ignore[union-attr]
-                pass
-            return text[at : at + 1]
-
-        while peek() == ("," if count else "["):
-            at += 1
-            if peek() == "]":
-                break
-            count += 1
-            while True:
-                try:
-                    item, at = decode(text, at)
-                    break
-                except json.JSONDecodeError as error:
-                    if len(text) - at > _LONGEST_ITEM or not read_on():
-                        raise ValueError(f"entry {count}: {error.msg}") from error
-            yield item
-        closed, at = peek() == "]", at + 1
-        if not closed or peek():
-            raise ValueError(f"after entry {count}" if count else "it does not start with [")
+        stream = JsonStream(file)
+        yield from stream.items()
+        stream.end()
 
 
 def read_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """The rows of a table that has these columns, numbered as a spreadsheet shows them."""
     with reading(path, "a table", csv.Error), path.open(newline="", encoding="utf-8-sig") as file:
-        first = next(filter(str.strip, file), "")
-        delimiter = max(",;\t", key=first.count)  # many spreadsheets save CSV with semicolons
+        above, delimiter = _find_header(list(islice(file, _PREAMBLE)), columns)
         file.seek(0)
-        table = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
-        rows = ((number, row) for number, row in enumerate(table, 1) if any(map(str.strip, row)))
-        header = [name.strip().lower() for name in next(rows, (0, []))[1]]
+        lines = islice(file, above, None)
+        table = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        header = list(map(_column_name, next(table, [])))
+        rows = ((n, row) for n, row in enumerate(table, above + 2) if any(map(str.strip, row)))
         if wrong := [name for name in columns if header.count(name) != 1]:
             raise InputError(
-                f"{path}: the first row lacks or repeats the column {', '.join(wrong)}. It must "
+                f"{path}: the header lacks or repeats the column {', '.join(wrong)}. It must "
                 f"name {', '.join(columns)}."
             )
         width = max(i for i, name in enumerate(header, 1) if name)
@@ -131,9 +115,30 @@ def read_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[st
             yield number, dict(zip(header, row, strict=False))
 
 
+def _find_header(lines: Sequence[str], columns: Sequence[str]) -> tuple[int, str]:
+    """The first line, from 0, that names most of the columns, and the delimiter that parts them."""
+    named = {
+        (number, delimiter): len(set(map(_column_name, line.split(delimiter))) & set(columns))
+        for number, line in enumerate(lines or [""])
+        for delimiter in _DELIMITERS
+    }
+    return max(named, key=named.__getitem__)
+
+
+def _column_name(cell: str) -> str:
+    """`Scan ID` is `scan_id`."""
+    return re.sub(r"[\s-]+", "_", cell.strip().strip('"').strip().lower())
+
+
+def whole_number(value: object) -> str | None:
+    """Its digits, if it is one. A spreadsheet may have made 7 into 7.0."""
+    match = re.fullmatch(r"0*([0-9]{1,18})(?:\.0*)?", str(value).strip())
+    return match[1] if match else None
+
+
 def map_array(path: Path) -> NDArray[Any]:
     """A read-only `.npy` array of numbers. The file closes with the last view of it."""
-    with reading(path, "a .npy array"):
+    with reading(path, "a .npy array", TokenError, SyntaxError, TypeError, OverflowError):
         array = np.asarray(np.lib.format.open_memmap(path, mode="r"))
         if array.dtype.kind not in "iuf":
             raise ValueError(f"it holds {array.dtype}, not numbers")

@@ -1,10 +1,11 @@
 """The folder that a user names as a data set's root."""
 
-import os
+import glob
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from scenebench.errors import InputError
+from scenebench.paths import user_path
 
 from .files import reading
 
@@ -20,7 +21,7 @@ class Folder:
                 "dataset.root is not set. Name the data set's folder with --set dataset.root=DIR, "
                 "or with --root DIR where the command has it."
             )
-        self.root = Path(os.path.expanduser(root)).absolute()  # noqa: PTH111 (it never raises)
+        self.root = user_path(root)
         with reading(self.root, "a folder"):
             if not self.root.is_dir():
                 raise InputError(
@@ -38,8 +39,19 @@ class Folder:
 
     def require(self, name: str, purpose: str) -> Path:
         if (path := self.find(name)) is None:
+            alike = (
+                path
+                for at in self.places
+                for path in at.glob(f"{glob.escape(name)}*", case_sensitive=False)
+            )
+            other = min(alike, default=None)
+            aside = (
+                f" There is {other.name}: unpack or rename it, or finish its download."
+                if other
+                else ""
+            )
             raise InputError(
                 f"{self.root / name}: no such file. It {purpose}: put it there, or point "
-                "dataset.root or --root at the folder that has it."
+                f"dataset.root or --root at the folder that has it.{aside}"
             )
         return path

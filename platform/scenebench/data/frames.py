@@ -1,7 +1,9 @@
 """ScanNet's RGB-D frames, as SensReader exports them and as scannet_frames_25k holds them."""
 
 import io
+import os
 from dataclasses import dataclass, fields, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +32,7 @@ class Footage:
     folder: Path
     names: list[list[str]]  # of each frame's colour, depth and pose, in the order of recording
     lost: int  # frames without a pose
+    incomplete: int  # frames that lack one of their three files
     intrinsics: tuple[Path, Path]  # of colour and depth
     alignment: NDArray[np.float64]  # (4, 4) from the raw scan to the frame of the points
 
@@ -89,15 +92,18 @@ class Footage:
 
 def open_footage(folder: Path, info: Path | None, alignment: NDArray[np.float64]) -> Footage:
     """`info` is the scan's description, which calibrates frames that come without intrinsics."""
-    key = VERSION, [stamp(folder / kind) for kind in _ENDINGS]
-    names, lost = remember("frame-lists", key, lambda: _list_frames(folder))
+    complete, incomplete = _list_frames(folder)
+    poses = [folder / row[2] for row in complete]
+    key = VERSION, [stamp(path) for path in poses]
+    posed = remember("frame-poses", key, lambda: [read_pose(path) is not None for path in poses])
+    names, lost = list(compress(complete, posed)), posed.count(False)
     if not names:
         cause = f"all {lost:,} frames have lost their pose" if lost else "no frame is complete"
         raise InputError(
             f"{folder}: {cause}. A frame needs color/N.jpg, depth/N.png and a finite pose/N.txt."
         )
     color, depth = (find_intrinsics(folder, camera, info) for camera in ("color", "depth"))
-    return Footage(folder, names, lost, (color, depth), alignment)
+    return Footage(folder, names, lost, incomplete, (color, depth), alignment)
 
 
 def cache_frames(footage: Footage, size: tuple[int, int], vertices: Path | None) -> Path:
@@ -127,15 +133,15 @@ def _arrays(folder: Path) -> list[Path]:
 
 
 def _list_frames(folder: Path) -> tuple[list[list[str]], int]:
-    """Poses are often exported for more frames than pictures are."""
+    """The files of the frames that have all three, and how many other frames have some."""
     found: list[dict[int, str]] = []
     for kind, endings in _ENDINGS.items():
         with reading(folder / kind, "a folder"):
-            paths = [p for p in sorted((folder / kind).iterdir()) if p.suffix.lower() in endings]
-        found.append({int(p.stem): f"{kind}/{p.name}" for p in paths if p.stem.isdecimal()})
+            parts = [name.rpartition(".") for name in sorted(os.listdir(folder / kind))]  # noqa: PTH208 (thousands a scan)
+        usable = ((n, end) for n, _, end in parts if n.isdecimal() and f".{end.lower()}" in endings)
+        found.append({int(n): f"{kind}/{n}.{end}" for n, end in usable})
     complete = [[kind[n] for kind in found] for n in sorted(set(found[0]).intersection(*found))]
-    posed = [row for row in complete if read_pose(folder / row[2]) is not None]
-    return posed, len(complete) - len(posed)
+    return complete, len(set().union(*found)) - len(complete)
 
 
 def _read_depth(path: Path) -> NDArray[np.uint16]:

@@ -14,16 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenebench.errors import InputError
-from scenebench.paths import cache_folder, replacing
+from scenebench.paths import cache_folder, replacing, user_path
 
 from .files import cache_key, reading, stamp
 
-VERSION = 1  # of the readers; part of the cache's key
+VERSION = 2  # of the readers; part of the cache's key
 
 
 def read_glove(path: Path | str, words: Collection[str]) -> dict[str, NDArray[np.float32]]:
     """The vectors of those of `words` that the file has. A second call reads a small cache."""
-    path, wanted = Path(path).expanduser().absolute(), sorted(set(words))
+    path, wanted = user_path(path), sorted(set(words))
     cached = cache_folder("glove") / f"{cache_key(VERSION, stamp(path), wanted)}.npz"
     with (
         suppress(FileNotFoundError, EOFError, zipfile.BadZipFile),
@@ -76,7 +76,7 @@ def _read_text(path: Path, wanted: dict[bytes, str]) -> dict[str, NDArray[np.flo
 
 
 def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    for number, line in enumerate(file, 1):
+    for number, line in enumerate(itertools.chain.from_iterable(map(bytes.splitlines, file)), 1):
         if (text := line.removeprefix(codecs.BOM_UTF8) if number == 1 else line).strip():
             yield number, text
 
@@ -98,7 +98,14 @@ def _parse_line(number: int, line: bytes, width: int) -> tuple[bytes, NDArray[np
 
 
 def _read_pickle(path: Path, wanted: dict[bytes, str]) -> dict[str, NDArray[np.float32]]:
-    malformed = (pickle.UnpicklingError, TypeError, AttributeError, LookupError, OverflowError)
+    malformed = (
+        pickle.UnpicklingError,
+        TypeError,
+        AttributeError,
+        LookupError,
+        OverflowError,
+        MemoryError,
+    )
     with reading(path, "a pickled dict of word vectors", *malformed), path.open("rb") as file:
         # Python 2's strings come as bytes, which is right for array data and UTF-8 words alike.
         table = _Unpickler(file, encoding="bytes").load()

@@ -7,8 +7,8 @@ import numpy as np
 from scenebench.errors import InputError
 from scenebench.records import Annotations
 
-from .descriptions import check_scan_id
-from .files import read_json, read_text, reading
+from .descriptions import check_scan_id, read_scan_list
+from .files import read_json, reading
 from .folder import Folder
 
 TEST_LIST = "scannetv2_test.txt"
@@ -33,7 +33,7 @@ def hidden_scenes(folder: Folder) -> dict[str, Annotations]:
         elif path.suffix == ".json":
             ids = [record["scene_id"] for record in read_json(path)]
         else:
-            ids = read_text(path).split()
+            ids = read_scan_list(path)
     if not ids:
         raise InputError(f"{path}: it has no scans. Download it again.")
     return {check_scan_id(str(path), scan): UNLABELLED for scan in ids}

@@ -6,7 +6,7 @@ import numpy as np
 
 from scenebench.errors import InputError
 
-from .files import read_rows
+from .files import read_rows, whole_number
 
 LABEL_TABLE = "scannetv2-labels.combined.tsv"
 
@@ -38,14 +38,21 @@ CLASS_OF_NYU40[list(NYU40_IDS.values())] = np.arange(len(NYU40_IDS))
 
 
 def read_label_table(path: Path) -> dict[str, int]:
-    """The NYU40 id of each raw category."""
-    table = {}
+    """The NYU40 id of each raw category, by its `category_name`."""
+    table: dict[str, int] = {}
+    remedy = "Use the table that ScanNet publishes."
     for number, row in read_rows(path, ("raw_category", "nyu40id")):
-        nyu40 = row["nyu40id"].strip()
-        if not nyu40.isdecimal() or int(nyu40) >= len(CLASS_OF_NYU40):
+        name, nyu40 = category_name(row["raw_category"]), whole_number(row["nyu40id"])
+        if nyu40 is None or int(nyu40) >= len(CLASS_OF_NYU40):
             raise InputError(
-                f"{path}, row {number}: nyu40id is {nyu40!r}, not a number from 0 to 40. "
-                "Use the table that ScanNet publishes."
+                f"{path}, row {number}: nyu40id is {row['nyu40id']!r}, not a number from 0 to 40. "
+                f"{remedy}"
             )
-        table[row["raw_category"].strip()] = int(nyu40)
+        if table.setdefault(name, int(nyu40)) != int(nyu40):
+            raise InputError(f"{path}, row {number}: {name!r} has another nyu40id above. {remedy}")
     return table
+
+
+def category_name(text: str) -> str:
+    """Descriptions write `office_chair` where the table has `office chair`."""
+    return " ".join(text.lower().replace("_", " ").split())

@@ -13,10 +13,11 @@ from .base import Dataset
 @dataclass(frozen=True)
 class SplitOverview:
     split: str
-    scenes: int
+    scenes: int  # whose annotations can be read
     regions: int
     descriptions: int
     official: bool
+    official_size: tuple[int, int | None] | None  # scenes and descriptions, where they are known
     fingerprint: str
     audit: Audit
 
@@ -28,18 +29,31 @@ class Overview:
     notes: tuple[str, ...]
 
 
+def where_to_get(dataset: Dataset) -> list[str]:
+    return [f"Get {what} from {address}" for what, address in dataset.sources]
+
+
 def check_dataset(dataset: Dataset, report: Report = silent) -> Overview:
     """Go on past every fault. Raises only where no split can be read at all."""
     splits: list[SplitOverview] = []
     ids: dict[str, set[str]] = {}
-    unread = []
+    problems = []
     for split in dataset.listed_splits():
         try:
-            scenes = dataset.annotations(split, report)
+            scenes, faults = dataset.readable(split, report)
         except InputError as error:
-            unread.append(str(error))
+            problems.append(str(error))
             continue
         ids[split] = set(scenes)
+        audit = dataset.audit(scenes, report)
+        audit.problems.extend(faults.problems)
+        audit.missing.update(faults.missing)
+        if audit.missing:
+            total = len(scenes) + len(faults.problems) + len(faults.missing)
+            problems.append(
+                f"{split} lacks files of {len(audit.missing):,} of its {total:,} "
+                f"{dataset.modality}s. The first: {next(iter(audit.missing.values()))}"
+            )
         sizes = [(len(scene.boxes), len(scene.descriptions)) for scene in scenes.values()]
         splits.append(
             SplitOverview(
@@ -48,14 +62,15 @@ def check_dataset(dataset: Dataset, report: Report = silent) -> Overview:
                 regions=sum(regions for regions, _ in sizes),
                 descriptions=sum(descriptions for _, descriptions in sizes),
                 official=dataset.is_official(split, scenes),
+                official_size=dataset.official_size(split),
                 fingerprint=fingerprint(scenes),
-                audit=dataset.audit(scenes, report),
+                audit=audit,
             )
         )
     if not splits:
-        raise InputError(unread[0])
+        raise InputError("\n".join([*dict.fromkeys(problems), *where_to_get(dataset)]))
 
-    problems = unread + [problem for split in splits for problem in split.audit.problems]
+    problems += [problem for split in splits for problem in split.audit.problems]
     for first, second in combinations(splits, 2):
         if both := ids[first.split] & ids[second.split]:
             problems.append(

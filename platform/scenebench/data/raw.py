@@ -14,10 +14,10 @@ from scenebench.errors import InputError
 from scenebench.paths import cache_folder, replacing
 
 from .files import cache_key, read_json, read_text, reading, stamp
-from .labels import LABEL_TABLE, OBJECT_IDS
+from .labels import LABEL_TABLE, OBJECT_IDS, category_name
 from .ply import read_ply, vertex_normals
 
-VERSION = 1  # of the conversion; part of the cache's key
+VERSION = 2  # of the conversion; part of the cache's key
 KEPT_POINTS = 50_000
 
 _SUFFIXES = ("_vh_clean_2.ply", "_vh_clean_2.0.010000.segs.json", ".aggregation.json", ".txt")
@@ -65,7 +65,8 @@ def import_scan(folder: Path, labels: Mapping[str, int] | None) -> ScanFiles:
 def convert_scan(folder: Path, labels: Mapping[str, int] | None) -> Scan:
     ply, segments, aggregation, info = raw_files(folder)
     mesh = read_ply(ply)
-    alignment = np.eye(4) if labels is None and not info.exists() else read_alignment(info)
+    hidden = labels is None
+    alignment = np.eye(4) if hidden and not info.exists() else read_alignment(info, hidden=hidden)
     points = (mesh.points @ alignment[:3, :3].T + alignment[:3, 3]).astype(np.float32)
     instances, nyu40 = (
         (np.zeros(len(points), np.uint32), {})
@@ -104,10 +105,16 @@ def raw_files(folder: Path) -> list[Path]:
     return [folder / f"{folder.name}{suffix}" for suffix in _SUFFIXES]
 
 
-def read_alignment(path: Path) -> NDArray[np.float64]:
+def read_alignment(path: Path, *, hidden: bool) -> NDArray[np.float64]:
+    """Only the scans of the `hidden` split come without one."""
     line = re.search(r"^\s*axisAlignment\s*=(.*)", read_text(path), re.MULTILINE)
-    if line is None:
+    if line is None and hidden:
         return np.eye(4)
+    if line is None:
+        raise InputError(
+            f"{path}: it has no axisAlignment, so the scan's boxes would be in another frame. "
+            "Download it again. For a scan that is aligned already, give the identity."
+        )
     with reading(path, "a scan's description with a 4x4 axisAlignment"):
         matrix = np.array(line[1].split(), dtype=np.float64).reshape(4, 4)
         check_rigid(matrix)
@@ -139,7 +146,7 @@ def _read_instances(
     nyu40 = {}
     with reading(groups_path, "a list of objects", *malformed):
         for group in read_json(groups_path)["segGroups"]:
-            object_id, label = int(group["objectId"]), str(group["label"]).strip()
+            object_id, label = int(group["objectId"]), category_name(str(group["label"]))
             if label not in labels:
                 raise InputError(
                     f"{groups_path}, object {object_id}: {label!r} is not in {LABEL_TABLE}. "

@@ -16,6 +16,9 @@ def audit_scan(audit: Audit, folder: ScanFolder, scan: str, scene: Annotations) 
     audit.count(CUT, scan, sum(length > MAX_WORDS for length in lengths))
     if not folder.has_points(scan):
         audit.count("scans without points (layout presets only)", scan)
+        audit.missing[scan] = (
+            f"{folder.root}: scan {scan} has no points. Add its arrays or its raw scan."
+        )
         return
     hidden = not scene.region_ids
     files = folder.point_files(scan, normals=True, hidden=hidden)
@@ -28,6 +31,9 @@ def audit_scan(audit: Audit, folder: ScanFolder, scan: str, scene: Annotations) 
         audit.count("scans with camera frames", scan)
         audit.count("frames with a pose", scan, len(footage))
         audit.count("frames skipped for a lost pose", scan, footage.lost)
+        audit.count(
+            "frames skipped for a missing colour, depth or pose file", scan, footage.incomplete
+        )
         footage.check(files.vertices)
     if (path := folder.find(PUBLISHED)) and has_published(path, scan):
         read_published(path, scan, folder.point_files(scan, normals=False, hidden=hidden).vertices)

@@ -37,6 +37,11 @@ class ScanFolder(Folder):
     def box_file(self, scan_id: str) -> Path | None:
         return self.find(f"scannet_data/{scan_id}_aligned_bbox.npy")
 
+    def has_boxes(self, scan_id: str) -> bool:
+        """Whether they are there, or all the files that they are imported from."""
+        raw = self._raw(scan_id)
+        return bool(self.box_file(scan_id) or (raw and all(p.exists() for p in raw_files(raw))))
+
     def imported_box_file(self, scan_id: str) -> Path:
         if raw := self._raw(scan_id):
             return import_scan(raw, self.labels).boxes
@@ -94,7 +99,7 @@ class ScanFolder(Folder):
             )
         info = self.first(f"{place}/{scan_id}/{scan_id}.txt" for place in _SCANS)
         if info:
-            return open_footage(folder, info, read_alignment(info))
+            return open_footage(folder, info, read_alignment(info, hidden=hidden))
         alignment = recover_alignment(vertices) if vertices else None
         if alignment is None and not hidden:
             raise InputError(

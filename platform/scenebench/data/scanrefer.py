@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 from .descriptions import Entry, read_scanrefer
-from .scans import ScanDataset
+from .scans import SCANNET, ScanDataset
 
 
 def description_file(split: str) -> str:
@@ -12,6 +12,7 @@ def description_file(split: str) -> str:
 
 
 class ScanRefer(ScanDataset):
+    sources = (("ScanRefer_filtered_*.json", "https://github.com/daveredrum/ScanRefer"), SCANNET)
     hidden_splits = ("test",)
     official: ClassVar[Mapping[str, tuple[int, int]]] = {
         "train": (562, 36_665),

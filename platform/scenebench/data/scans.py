@@ -25,13 +25,15 @@ from .folder import SYNTHETIC_MARKER
 from .frames import Footage, cache_frames, frames_digest, load_frames
 from .hidden import find_listing, hidden_scenes
 from .images.pixels import MAX_PIXELS
-from .labels import CLASS_OF_NYU40, CLASSES, LABEL_TABLE
+from .labels import CLASS_OF_NYU40, CLASSES, LABEL_TABLE, category_name
 from .multiview import COMPUTE, PUBLISHED, WIDTH, Multiview, compute_features, read_published
 from .ply import MAX_POINTS
 from .raw import ScanFiles
 from .rotations import with_rotations
 from .scan_audit import audit_scan
 from .scannet import ScanFolder, read_boxes
+
+SCANNET = "ScanNet's scans, lists and label table", "https://github.com/ScanNet/ScanNet"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +84,7 @@ class _Inputs:
     multiview: Multiview | None
     posed: int  # of all its frames, if any are read
     lost: int
+    incomplete: int
 
     def digest(self) -> str:
         parts = [self.points[1].digest] if self.points else []
@@ -117,8 +120,16 @@ class ScanDataset(Dataset):
         return ScanFolder(self.options.root)
 
     def annotations(self, split: str, report: Report = silent) -> Mapping[str, Annotations]:
+        scenes, audit = self.readable(split, report)
+        audit.refuse_faults(len(scenes) + len(audit.problems) + len(audit.missing), self.modality)
+        rotations = self.rotation_file() if split == "train" else None  # only a loss reads them
+        return with_rotations(scenes, rotations) if rotations else scenes
+
+    def readable(
+        self, split: str, report: Report = silent
+    ) -> tuple[Mapping[str, Annotations], Audit]:
         if split in self.hidden_splits:
-            return hidden_scenes(self.folder)
+            return hidden_scenes(self.folder), Audit()
         if split not in self.splits:
             raise InputError(f"There is no annotated split {split!r}. Choose train or val.")
         by_scan: dict[str, list[Entry]] = {}
@@ -128,27 +139,37 @@ class ScanDataset(Dataset):
             raise InputError(
                 f"{self.folder.root}: the {split} split has no descriptions. Check its files."
             )
-        paths = {scan: path for scan in by_scan if (path := self.folder.box_file(scan))}
-        raw = [scan for scan in by_scan if scan not in paths]
-        for done, path in enumerate(in_parallel(self.folder.imported_box_file, raw)):
-            paths[raw[done]] = path
-            report(Progress("importing", done + 1, len(raw)))
 
-        scenes = {}
-        for scan, entries in by_scan.items():
-            boxes, nyu40, ids = read_boxes(paths[scan])
-            rows = {object_id: row for row, object_id in enumerate(ids)}
-            if lost := next((e for e in entries if e.object_id not in rows), None):
-                raise InputError(
-                    f"{lost.where}: object {lost.object_id} of {scan} has no box in {paths[scan]}. "
-                    "Use descriptions and scans of one release, or remove the description."
-                )
-            described = (Description(rows[e.object_id], e.name, e.text, e.tokens) for e in entries)
-            scenes[scan] = Annotations(
-                boxes, CLASS_OF_NYU40[nyu40], ids, tuple(described), subclasses=nyu40
+        def read(scan: str) -> Annotations | InputError:
+            try:
+                return self._annotate(scan, by_scan[scan])
+            except InputError as error:
+                return InputError(str(error))  # without the traceback, which holds the mesh
+
+        raw = [scan for scan in by_scan if not self.folder.box_file(scan)]
+        imported = {}
+        for scan, found in zip(raw, in_parallel(read, raw), strict=True):
+            imported[scan] = found
+            report(Progress("importing", len(imported), len(raw)))
+        scenes, audit = {}, Audit()
+        for scan in by_scan:
+            if isinstance(found := imported.get(scan) or read(scan), InputError):
+                audit.add_fault(scan, found, missing=not self.folder.has_boxes(scan))
+            else:
+                scenes[scan] = found
+        return scenes, audit
+
+    def _annotate(self, scan: str, entries: Sequence[Entry]) -> Annotations:
+        path = self.folder.box_file(scan) or self.folder.imported_box_file(scan)
+        boxes, nyu40, ids = read_boxes(path)
+        rows = {object_id: row for row, object_id in enumerate(ids)}
+        if lost := next((e for e in entries if e.object_id not in rows), None):
+            raise InputError(
+                f"{lost.where}: object {lost.object_id} of {scan} has no box in {path}. "
+                "Use descriptions and scans of one release, or remove the description."
             )
-        rotations = self.rotation_file() if split == "train" else None  # only a loss reads them
-        return with_rotations(scenes, rotations) if rotations else scenes
+        described = (Description(rows[e.object_id], e.name, e.text, e.tokens) for e in entries)
+        return Annotations(boxes, CLASS_OF_NYU40[nyu40], ids, tuple(described), subclasses=nyu40)
 
     def rotation_file(self) -> Path | None:
         return self.options.rotations
@@ -181,7 +202,7 @@ class ScanDataset(Dataset):
             frames = cache_frames(footage.spread(options.frames), options.frame_size, vertices)
         if vertices and options.multiview:
             multiview = self._multiview(scan, vertices, footage)
-        counts = (len(footage), footage.lost) if footage else (0, 0)
+        counts = (len(footage), footage.lost, footage.incomplete) if footage else (0, 0, 0)
         self._prepared[scan] = _Inputs(points, frames, multiview, *counts)
         return self._prepared[scan]
 
@@ -223,6 +244,8 @@ class ScanDataset(Dataset):
             except InputError as error:
                 audit.problems.append(str(error))
             report(Progress("checking scans", done, len(scenes)))
+        if len(audit.missing) == len(scenes):  # a root of boxes alone is whole, for what it serves
+            audit.missing.clear()
         return audit
 
     def sample(
@@ -265,9 +288,15 @@ class ScanDataset(Dataset):
                 f"The multiview features come from {self.options.multiview_backbone}, not from the "
                 "papers' ENet, so this is not the papers' input."
             )
-        if lost := sum(inputs.lost for inputs in self._prepared.values()):
-            total = lost + sum(inputs.posed for inputs in self._prepared.values())
-            notes.append(f"{lost:,} of {total:,} camera frames are skipped for a lost pose.")
+        prepared = self._prepared.values()
+        total = sum(inputs.posed + inputs.lost + inputs.incomplete for inputs in prepared)
+        skipped = {
+            "a lost pose": sum(inputs.lost for inputs in prepared),
+            "a missing colour, depth or pose file": sum(inputs.incomplete for inputs in prepared),
+        }
+        for cause, count in skipped.items():
+            if count:
+                notes.append(f"{count:,} of {total:,} camera frames are skipped for {cause}.")
         return tuple(notes)
 
     def is_synthetic(self) -> bool:
@@ -277,11 +306,14 @@ class ScanDataset(Dataset):
         counts = len(scenes), sum(len(scene.descriptions) for scene in scenes.values())
         return counts == self.official.get(split) and not self.is_synthetic()
 
+    def official_size(self, split: str) -> tuple[int, int | None] | None:
+        return self.official.get(split)
+
     def place(self, scene_id: str) -> str:
         return re.sub(r"(?<=\d)_\d\d$", "", scene_id)  # scene0001_01 is a rescan of scene0001
 
     def name_classes(self, names: Sequence[str]) -> Sequence[int] | None:
         if self.folder.find(LABEL_TABLE) is None:
             return None
-        nyu40 = [self.folder.labels.get(name.replace("_", " "), 0) for name in names]
+        nyu40 = [self.folder.labels.get(category_name(name), 0) for name in names]
         return [int(CLASS_OF_NYU40[number]) for number in nyu40]

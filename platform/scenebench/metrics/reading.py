@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from scenebench.data.files import unique_fields
 from scenebench.errors import InputError
-from scenebench.records import Predictions
+from scenebench.records import Annotations, Predictions
 
+from .box_formats import CORNERS, check_corners, low_and_high, parse_format
 from .captions import tokenize
 from .captions.checks import MAX_CHARACTERS, MAX_TOKENS, MAX_WORDS, caption_list
-from .document import load_document
+from .document import MAX_PREDICTIONS, read_members
 from .wording import as_tokens, marked
 
-MAX_PREDICTIONS = 10_000  # a scene
 LARGEST = 1e9  # a box's volume has to fit float32
 
 Floats = NDArray[np.float64]
@@ -28,41 +30,37 @@ _START = re.compile(r"\s*sos(?:\s|\Z)", re.IGNORECASE)
 _END = re.compile(r"(?:\A|\s)eos\s*\Z", re.IGNORECASE)
 
 
-def read_predictions(path: Path) -> dict[str, Predictions]:
-    """Each scene's predictions in file order, with `sos` and `eos` taken off the captions."""
-    document = load_document(path)
-    if not isinstance(document, dict):
-        raise InputError(
-            f"{path}: expected an object with a list of predictions for each scene, such as "
-            '{"scene0000_00": [{"box": [...], "score": 0.9, "caption": "..."}]}.'
-        )
-    scenes = {name: _scene(f"{path}, scene {name!r}", value) for name, value in document.items()}
-    if _are_centers_and_sizes(np.vstack([np.zeros((0, 6)), *(b for _, b in scenes.values())])):
-        raise InputError(
-            f"{path}: the boxes look like centres and sizes, as their last three numbers are "
-            "never negative and often below the first three. Give the low and the high corner."
-        )
-    return {name: predictions for name, (predictions, _) in scenes.items()}
+def read_predictions(
+    path: Path, box_format: str | None = None, truth: Mapping[str, Annotations] | None = None
+) -> dict[str, Predictions]:
+    """Each scene's predictions in file order, with `sos` and `eos` taken off the captions.
+
+    Without a `box_format`, six numbers are corners, and are refused if `truth` belies that.
+    """
+    told = parse_format(box_format or CORNERS)
+    expected = (
+        "an object with a list of predictions for each scene, such as "
+        '{"scene0000_00": [{"box": [...], "score": 0.9, "caption": "..."}]}'
+    )
+    scenes, pairs = {}, {}
+    for name, value in read_members(path, expected):
+        scenes[name], pairs[name] = _scene(f"{path}, scene {name!r}", value, told)
+    if not box_format:
+        check_corners(path, pairs, truth or {})
+    return scenes
 
 
 def unmarked(caption: str) -> str:
     if start := _START.match(caption):
         caption = caption[start.end() :]
-    return _END.sub("", caption)
-
-
-def _are_centers_and_sizes(pairs: Floats) -> bool:
-    """Corners that come in any order would put negative numbers in both halves."""
-    first, last = pairs[:, :3], pairs[:, 3:]
-    swapped, negative = (first > last).any(axis=1).sum(), (first < 0).any(axis=1).sum()
-    return bool(min(swapped, negative) >= 5 and (last >= 0).all())
+    return _END.sub("", caption) if caption.rstrip()[-3:].casefold() == "eos" else caption
 
 
 @dataclass(frozen=True)
 class Field:
     names: tuple[str, ...]
     meaning: str
-    fits: Callable[[Floats], bool]
+    fits: Callable[[Floats], bool]  # by shape and lower bounds, so that a column's least decides
     required: bool = False
 
 
@@ -87,28 +85,39 @@ _POSITION = Field(("position",), "3 finite numbers", lambda x: x.shape == (3,))
 SCENE_CLASSES = Field(("scene_probabilities",), _CLASSES.meaning, _CLASSES.fits, required=True)
 
 
-def _scene(place: str, value: Any) -> tuple[Predictions, Floats]:
+def _scene(place: str, value: Any, box_format: str) -> tuple[Predictions, Floats]:
     """The scene, and those of its boxes that were given as six numbers, as they were given."""
     scene_probabilities = None
     if isinstance(value, dict) and "regions" in value:
         scene_probabilities = read_numbers(place, value, SCENE_CLASSES)
         value = value["regions"]
     regions = listed_regions(place, value)
-    given = [read_numbers(where, region, _BOX).reshape(-1, 3) for where, region in regions.items()]
+    boxes, pairs = _boxes(regions, box_format)
     scores = _column(regions, _SCORE)
     if scores is None:
         objectness = _column(regions, _OBJECTNESS)
         scores = np.ones(len(regions)) if objectness is None else objectness[:, 1]
     predictions = Predictions(
-        boxes=np.array([(box.min(axis=0), box.max(axis=0)) for box in given]).reshape(-1, 6),
+        boxes=boxes,
         scores=scores,
         captions=tuple(read_caption(where, region) for where, region in regions.items()),
         class_probabilities=_column(regions, _CLASSES),
         positions=_column(regions, _POSITION),
         scene_probabilities=scene_probabilities,
-        diagnostics=read_diagnostics(place, value),
+        diagnostics=read_diagnostics(place, list(regions.values())),
     )
-    return predictions, np.array([box for box in given if len(box) == 2]).reshape(-1, 6)
+    return predictions, pairs
+
+
+def _boxes(regions: Mapping[str, Region], box_format: str) -> tuple[Floats, Floats]:
+    given = [box.reshape(-1, 3) for box in read_column(regions, _BOX)]
+    paired = np.array([len(box) == 2 for box in given], dtype=bool)
+    pairs = np.array([box for box in given if len(box) == 2]).reshape(-1, 6)
+    eights = np.array([box for box in given if len(box) == 8]).reshape(-1, 8, 3)
+    boxes = np.empty((len(given), 6))
+    boxes[paired] = low_and_high(pairs, box_format)
+    boxes[~paired] = np.hstack([eights.min(axis=1), eights.max(axis=1)])
+    return boxes, pairs
 
 
 def listed_regions(place: str, value: Any) -> dict[str, Region]:
@@ -127,6 +136,8 @@ def listed_regions(place: str, value: Any) -> dict[str, Region]:
                 f'{where}: expected an object with "box", "score" and "caption", '
                 f"got {reprlib.repr(region)}."
             )
+    if any(name != name.strip().lower() for name in set().union(*value)):
+        return {where: unique_fields(region, where) for where, region in regions.items()}
     return regions
 
 
@@ -144,11 +155,22 @@ def read_numbers(place: str, region: Region, field: Field) -> Floats:
     raise InputError(f'{place}: "{name}" is {reprlib.repr(region[name])}. Give {field.meaning}.')
 
 
+def read_column(regions: Mapping[str, Region], field: Field) -> Floats | list[Floats]:
+    """All rows at once. Only uneven or faulty ones are read one by one, to name the place."""
+    with suppress(LookupError, TypeError, ValueError, OverflowError, StopIteration):
+        name = next(name for name in field.names if any(name in r for r in regions.values()))
+        rows = np.array([region[name] for region in regions.values()], dtype=np.float64)
+        if field.fits(rows.min(axis=0)) and np.abs(rows).max() < LARGEST:
+            return rows
+    return [read_numbers(where, region, field) for where, region in regions.items()]
+
+
 def _column(regions: Mapping[str, Region], field: Field) -> Floats | None:
     """A field that either all of a scene's predictions have, or none."""
     if not any(name in region for region in regions.values() for name in field.names):
         return None
-    rows = [read_numbers(place, region, field) for place, region in regions.items()]
+    if isinstance(rows := read_column(regions, field), np.ndarray):
+        return rows
     for place, row in zip(regions, rows, strict=True):
         if row.shape != rows[0].shape:
             raise InputError(

@@ -1,6 +1,5 @@
 """Scoring a predictions file, and storing the result as a run."""
 
-import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -22,6 +21,7 @@ from scenebench.metrics import (
 from scenebench.metrics.images.matching import Floats, box_iou
 from scenebench.metrics.images.preparing import image_size
 from scenebench.metrics.images.reading import by_id
+from scenebench.paths import user_path
 from scenebench.records import Annotations, Predictions, ProtocolResult, Setting, fingerprint
 from scenebench.store import NewRun, Run, Usage, check_name, open_store
 from scenebench_kernels.boxes import nms_3d, pairwise_iou
@@ -53,8 +53,8 @@ def score(
 
     With `protocol`, the run that is returned shows that one's scores alone. `setting` says
     what the model was given; left out, it is read from the boxes. `nms` filters raw proposals
-    in scans, and `box_format` describes boxes in images. `split`, `scene_labels` and `partition`
-    are the data set's options of those names.
+    in scans, and `box_format` says what the numbers of a box are. `split`, `scene_labels` and
+    `partition` are the data set's options of those names.
     """
     start = time.perf_counter()
     check_name(name)
@@ -62,25 +62,22 @@ def score(
         settings = ", ".join(get_args(Setting))
         raise InputError(f"There is no setting {setting!r}. Choose from {settings}.")
     paths = {"root": root, "scene_labels": scene_labels}
-    places = {key: str(Path(place).absolute()) for key, place in paths.items() if place is not None}
+    places = {key: str(user_path(place)) for key, place in paths.items() if place is not None}
     choices: dict[str, object] = {key: Path(place) for key, place in paths.items() if place}
     source, options = open_named(dataset, **choices, split=split, partition=partition)
     split, partition = options.split, getattr(options, "partition", None)
     choose_protocol(source.task, protocol)
-    if nms if source.modality == "image" else box_format:
-        option = "--nms" if source.modality == "image" else "--box-format"
-        raise InputError(
-            f"{option} does not apply to the {source.modality}s of {dataset}. Drop it."
-        )
-    path = Path(os.path.expanduser(predictions))  # noqa: PTH111 (it never raises)
+    if nms and source.modality == "image":
+        raise InputError(f"--nms does not apply to the images of {dataset}. Drop it.")
+    path = user_path(predictions)
     told = None
     if source.modality == "image":
         scenes, told = read_image_predictions(path, box_format, len(source.scene_classes))
-    else:
-        scenes = read_predictions(path)
-    truth = dict(load_split(source, split))
-    if source.modality == "image":
+        truth = dict(load_split(source, split))
         scenes = by_id(path, scenes, truth)
+    else:
+        truth = dict(load_split(source, split))
+        scenes = read_predictions(path, box_format, truth)
     labelled = f" that {scene_labels} labels" if scene_labels else ""
     _check_scenes(path, scenes, truth, f"{dataset} {split}{labelled}")
     if told and source.task == "image-captioning":
@@ -131,8 +128,9 @@ def score(
         notes=source.notes(),
         spec={
             "dataset": {"name": dataset, "root": None, **places, "split": split},
-            "predictions": _printable(str(path.absolute())),
+            "predictions": _printable(str(path)),
             **({"box_format": str(told)} if told else {"nms": nms}),
+            **({"box_format": box_format} if box_format and not told else {}),
         },
         provenance=provenance(),
     )

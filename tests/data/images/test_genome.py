@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from scenebench.data import files
+from scenebench.data import files, json_stream
 from scenebench.data.images import regions, survey
 from scenebench.data.images.phrases import clean_phrase
 from scenebench.data.splits import load_split, load_training
@@ -207,7 +207,7 @@ def test_a_streamed_list_is_the_parsed_one_and_a_cut_one_is_refused(
 ):
     path, text = tmp_path_factory.getbasetemp() / "list.json", json.dumps(items, indent=indent)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(files, "_CHUNK", chunk)
+        patch.setattr(json_stream, "_CHUNK", chunk)
         path.write_text(text)
         assert list(files.read_json_items(path)) == items
         for broken in (text[: int(len(text) * cut)], text + text):
@@ -217,7 +217,7 @@ def test_a_streamed_list_is_the_parsed_one_and_a_cut_one_is_refused(
 
 
 def test_regions_are_never_all_in_memory(root, monkeypatch):
-    monkeypatch.setattr(files, "_CHUNK", 1 << 14)
+    monkeypatch.setattr(json_stream, "_CHUNK", 1 << 14)
     path = write_json(
         root / "region_descriptions.json",
         [{"id": image, "regions": [region("a red box " * 30)] * 20} for image in range(200)],

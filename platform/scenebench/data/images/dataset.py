@@ -1,5 +1,6 @@
 """What all image data sets share: checking the files, and making samples of them."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -21,7 +22,6 @@ from ..vocabulary import MAX_WORDS
 from .pixels import read_pixels
 from .survey import Survey, survey_images
 
-_NAMED = 5  # unreadable images, in one message
 _RESIZED = "images resized to the size listed for them"
 
 
@@ -35,6 +35,7 @@ class ImageDataset(Dataset):
     places: ClassVar[tuple[str, ...]] = ("",)  # under the root, where its lists may lie
     image_places: ClassVar[tuple[str, ...]] = ("",)
     official: ClassVar[Mapping[str, str]] = {}  # `cache_key` of each published split's sorted ids
+    official_sizes: ClassVar[Mapping[str, int]] = {}
 
     def __init__(self, options: ImageOptions) -> None:
         self.options = options
@@ -71,12 +72,7 @@ class ImageDataset(Dataset):
 
     def prepare(self, scenes: Mapping[str, Annotations], report: Report = silent) -> str:
         audit = self._audit_files(scenes, report)
-        if faults := audit.problems:
-            raise InputError(
-                f"{len(faults):,} of {len(scenes):,} images cannot be used. None is skipped: "
-                "repair them, or take them out of the split. `platform data check` lists them all."
-                + "".join(f"\n{fault}" for fault in faults[:_NAMED])
-            )
+        audit.refuse_faults(len(scenes), self.modality)
         for image_id, digest in audit.digests.items():
             if (twin := self._prepared.setdefault(digest, image_id)) not in scenes:
                 self._copies[image_id] = twin
@@ -103,7 +99,7 @@ class ImageDataset(Dataset):
         audit = Audit()
         for image_id, survey in self.surveys(ids, report).items():
             if isinstance(survey, InputError):
-                audit.problems.append(str(survey))
+                audit.add_fault(image_id, survey, missing=not os.path.exists(self.path(image_id)))  # noqa: PTH110 (never raises)
                 continue
             audit.digests[image_id] = survey.digest
             for remark in survey.remarks:
@@ -140,6 +136,9 @@ class ImageDataset(Dataset):
 
     def is_official(self, split: str, scenes: Mapping[str, Annotations]) -> bool:
         return cache_key(sorted(scenes)) == self.official.get(split) and not self.is_synthetic()
+
+    def official_size(self, split: str) -> tuple[int, int | None] | None:
+        return (self.official_sizes[split], None) if split in self.official_sizes else None
 
     def notes(self) -> tuple[str, ...]:
         notes = []

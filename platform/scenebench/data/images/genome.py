@@ -12,7 +12,7 @@ from scenebench.errors import InputError
 from scenebench.records import Annotations, Description, Report, silent
 
 from ..audit import Audit
-from ..files import cache_key, read_json
+from ..files import cache_key, read_json, unique_fields
 from ..lazy import LazyScenes
 from .common_words import common_words
 from .dataset import ImageDataset, ImageOptions
@@ -59,6 +59,14 @@ class VisualGenome(ImageDataset):
         "val": "e63dbffe13b385fb13c79ab4",
         "test": "f0826bc8f449c2b9ccdfe3cd",
     }
+    official_sizes: ClassVar[Mapping[str, int]] = {"train": 77_398, "val": 5_000, "test": 5_000}
+    sources = (
+        (
+            f"{REGIONS}, {SIZES} and both archives of images",
+            "https://homes.cs.washington.edu/~ranjay/visualgenome/api.html",
+        ),
+        (f"info/{SPLITS}", "https://github.com/jcjohnson/densecap"),
+    )
     options: GenomeOptions
 
     def __init__(self, options: GenomeOptions) -> None:
@@ -89,7 +97,8 @@ class VisualGenome(ImageDataset):
     def sides(self) -> dict[str, list[str]]:
         """The ids of each split, labelled or not."""
         path = self.folder.require(SPLITS, "divides the images into train, val and test")
-        lists = read_json(path)
+        if isinstance(lists := read_json(path), dict):
+            lists = unique_fields(lists, str(path))
         if not isinstance(lists, dict) or not all(
             isinstance(lists.get(side, []), list) for side in SIDES
         ):
@@ -148,6 +157,7 @@ class VisualGenome(ImageDataset):
     def audit(self, scenes: Mapping[str, Annotations], report: Report = silent) -> Audit:
         audit = super().audit(scenes, report)
         for image in scenes:
+            audit.count(f"images in no split, for want of {SPLITS}", image, self.splits != SIDES)
             audit.count(f"images without a size in {SIZES}", image, not self.listed_size(image))
         return audit
 

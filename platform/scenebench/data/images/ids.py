@@ -5,7 +5,7 @@ import re
 from scenebench.errors import InputError
 
 # It becomes a file's name. A spreadsheet may have made 7 into 7.0, and a listing into 7.jpg.
-_ID = re.compile(r"(\w[\w.-]{0,127}?)(?:\.0+|\.jpg)?")
+_ID = re.compile(r"(\w[\w.-]{0,127}?)(?:\.0+|\.jpg)?", re.IGNORECASE)
 
 
 def image_id(value: object, where: str) -> str:

@@ -22,7 +22,7 @@ from ..files import build_once, cache_key, read_json_items, stamp
 from .ids import image_id
 from .pixels import check_size
 
-VERSION = 1  # of the index; part of the cache's key
+VERSION = 2  # of the index; part of the cache's key
 _FARTHEST = 1e9  # pixels; whole numbers up to here survive every later conversion
 
 
@@ -116,7 +116,8 @@ def _pack(regions: Any, where: str) -> tuple[bytes, bytes]:
             raise InputError(
                 f"{where}, region {number}: over the limit of {MAX_TOKENS:,} words. Shorten it."
             )
-        ids.append(str(region.get("region_id", region.get("id", number))))
+        own = region.get("region_id", region.get("id", number))
+        ids.append(str(int(own) if isinstance(own, float) and own.is_integer() else own))
         phrases.append(phrase)
     if not (sound := np.abs(np.array(boxes)) <= _FARTHEST).all():
         raise InputError(

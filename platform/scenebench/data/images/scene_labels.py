@@ -11,7 +11,7 @@ from typing import Any
 
 from scenebench.errors import InputError
 
-from ..files import read_json, read_rows, writing
+from ..files import read_json, read_rows, unique_fields, writing
 from .ids import image_id
 
 MODEL_LABELLED = "model-labelled"  # in the column `origin`
@@ -86,4 +86,5 @@ def _rows(path: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
         rows = [{"id": image, "label": label} for image, label in rows.items()]
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise InputError(f'{path}: not a list of labels. Write [{{"id": 1, "label": "street"}}].')
-    yield from ((f"{path}, entry {number}", row) for number, row in enumerate(rows, start=1))
+    for number, row in enumerate(rows, start=1):
+        yield (where := f"{path}, entry {number}"), unique_fields(row, where)

@@ -102,6 +102,8 @@ class MIT67(SceneSet):
         "train": "4e7472b9a61822fcc4d2a842",
         "test": "374bb33e8ee65d0cbe5568a0",
     }
+    official_sizes: ClassVar[Mapping[str, int]] = {"train": 5_360, "test": 1_340}
+    sources = (("the images and both lists", "https://web.mit.edu/torralba/www/indoor.html"),)
 
     def listing(self, split: str) -> tuple[Path, dict[str, str]]:
         path = self.folder.require(f"{split.title()}Images.txt", f"lists the images of {split}")
@@ -113,6 +115,10 @@ class SUN397(SceneSet):
 
     places = ("", "Partitions", "SUN397")
     image_places = ("SUN397", "")
+    official_sizes: ClassVar[Mapping[str, int]] = {"train": 19_850, "test": 19_850}
+    sources = (
+        ("the images and the partitions", "https://vision.princeton.edu/projects/2010/SUN/"),
+    )
     options: SunOptions
 
     def listing(self, split: str) -> tuple[Path, dict[str, str]]:

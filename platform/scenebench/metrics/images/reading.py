@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Container, Mapping
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from scenebench.errors import InputError
 from scenebench.records import Predictions
 
-from ..document import load_document
+from ..document import read_members
 from ..reading import (
     LARGEST,
     SCENE_CLASSES,
@@ -21,6 +20,7 @@ from ..reading import (
     Region,
     listed_regions,
     read_caption,
+    read_column,
     read_diagnostics,
     read_numbers,
 )
@@ -39,27 +39,38 @@ def read_image_predictions(
 ) -> tuple[dict[str, Predictions], BoxFormat]:
     """Each image's predictions with their boxes as the file gives them, and those boxes' format."""
     told = BoxFormat.parse(box_format or "xyxy")
-    document = load_document(path)
-    if not isinstance(document, dict):
-        raise InputError(
-            f"{path}: expected DenseCap's results file, or an object with a list for each image, "
-            'such as {"2317429": [{"box": [...], "score": 0.9, "caption": "..."}]}.'
-        )
-    densecap = isinstance(document.get("results"), list)
-    if densecap:
-        own = BoxFormat("xywh", (_long_side(path, document.get("opt")),), origin=1)
+    expected = (
+        "DenseCap's results file, or an object with a list for each image, such as "
+        '{"2317429": [{"box": [...], "score": 0.9, "caption": "..."}]}'
+    )
+    plain, results = dict[str, Predictions](), dict[str, Predictions]()
+    known, options = dict[str | None, str | None](), None
+    fault = None  # of a key that may yet turn out to be an extra one beside DenseCap's results
+    for key, value in read_members(path, expected, streamed="results"):
+        if key == "results":
+            image_id = _result_id(path, value, results)
+            place = f"{path}, image {image_id!r}"
+            results[image_id] = _image(place, _zipped(place, value), scene_classes, known)
+        elif key == "opt":
+            options = value
+        elif not results:
+            try:
+                plain[key] = _image(f"{path}, image {key!r}", value, scene_classes, known)
+            except InputError as error:
+                fault = fault or error
+                if plain or isinstance(value, list):
+                    break
+    if fault and not results:
+        raise fault
+    if results or options is not None:
+        own = BoxFormat("xywh", (_long_side(path, options),), origin=1)
         if box_format is not None and str(told) not in ("xywh", str(own)):
             raise InputError(
                 f"{path}: the boxes of DenseCap's results file are {own.describe()}, not {told}. "
                 "Leave out --box-format, or write the plain format."
             )
-        told, document = own, _by_image(path, document["results"])
-    images, known = {}, dict[str | None, str | None]()
-    for image_id in list(document):
-        place, value = f"{path}, image {image_id!r}", document.pop(image_id)  # frees it as we go
-        value = _zipped(place, value) if densecap else value
-        images[image_id] = _image(place, value, scene_classes, known)
-    return images, told
+        return results, own
+    return plain, told
 
 
 def by_id(
@@ -82,16 +93,13 @@ def _long_side(path: Path, options: Any) -> int:
     return int(side)
 
 
-def _by_image(path: Path, results: list[Any]) -> dict[str, Any]:
-    images = {}
-    for index, result in enumerate(results):
-        if not isinstance(result, dict) or not isinstance(result.get("img_name"), str | int):
-            raise InputError(f'{path}, result {index}: no "img_name". Name the file of its image.')
-        image_id = PurePosixPath(str(result["img_name"])).stem
-        if image_id in images:
-            raise InputError(f"{path}, result {index}: image {image_id!r} again. Give each once.")
-        images[image_id] = result
-    return images
+def _result_id(path: Path, result: Any, earlier: Mapping[str, Predictions]) -> str:
+    place = f"{path}, result {len(earlier)}"
+    if not isinstance(result, dict) or not isinstance(result.get("img_name"), str | int):
+        raise InputError(f'{place}: no "img_name". Name the file of its image.')
+    if (image_id := PurePosixPath(str(result["img_name"])).stem) in earlier:
+        raise InputError(f"{place}: image {image_id!r} again. Give each once.")
+    return image_id
 
 
 def _zipped(place: str, result: Region) -> list[Region]:
@@ -140,7 +148,7 @@ def _image(
         captions=tuple(captions),
         scene_probabilities=probabilities,
         region_scenes=_region_scenes(regions, scene_classes),
-        diagnostics=read_diagnostics(place, value),
+        diagnostics=read_diagnostics(place, list(regions.values())),
     )
 
 
@@ -149,12 +157,7 @@ def _is_list_of_objects(value: Any) -> bool:
 
 
 def _column(regions: dict[str, Region], field: Field) -> Floats:
-    """All rows at once. Only a faulty file is read row by row, to name the place."""
-    with suppress(LookupError, TypeError, ValueError, OverflowError):
-        rows = np.array([region[field.names[0]] for region in regions.values()], dtype=np.float64)
-        if field.fits(rows[0]) and np.abs(rows).max() < LARGEST:
-            return rows
-    return np.array([read_numbers(where, region, field) for where, region in regions.items()])
+    return np.asarray(read_column(regions, field))
 
 
 def _region_scenes(regions: dict[str, Region], classes: int) -> NDArray[np.int64] | None:
