@@ -144,7 +144,10 @@ def test_scannet_frames_25k_gives_what_an_export_does(filmed, tmp_path):
 def test_without_a_description_the_unaligned_points_give_the_alignment(filmed):
     expected = first_sample(film(filmed)).frames
     info = filmed / f"scans/{ROOM}/{ROOM}.txt"
-    alignment, vertices = read_alignment(info), np.load(array_path(filmed, "aligned_vert", ROOM))
+    alignment, vertices = (
+        read_alignment(info, hidden=False),
+        np.load(array_path(filmed, "aligned_vert", ROOM)),
+    )
     info.unlink()
     with pytest.raises(InputError, match="cannot be aligned"):
         first_sample(film(filmed))

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 # Of one value. They bound what parsing it can cost, whatever the rest of the file holds.
 MAX_CHARACTERS = 1 << 25
 MAX_PARTS = 1_500_000  # numbers, strings, lists and objects within it
+MAX_OBJECTS = 100_000
 
 _CHUNK = 1 << 21  # characters read at a time
 _LONGEST_WORD = 16  # a cut through `-Infinity` or an escape shows this far before the cut
@@ -116,11 +117,11 @@ class JsonStream:
             return False
         self._line, self._column = self._place(self._at)
         self._text, self._at = self._text[self._at :] + more, 0
-        parts = sum(self._text.count(mark, 0, kept) for mark in ",[{")
-        if kept >= MAX_CHARACTERS or parts > MAX_PARTS:
+        objects, *others = (self._text.count(mark, 0, kept) for mark in "{[,")
+        if kept >= MAX_CHARACTERS or objects > MAX_OBJECTS or objects + sum(others) > MAX_PARTS:
             raise TooLargeError(
-                f"line {self._line}: one entry is over the limit of {MAX_CHARACTERS:,} characters "
-                f"or {MAX_PARTS:,} values"
+                f"line {self._line}: one entry is over the limit of {MAX_CHARACTERS:,} "
+                f"characters, {MAX_OBJECTS:,} objects or {MAX_PARTS:,} values"
             )
         return True
 

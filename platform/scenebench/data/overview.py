@@ -1,13 +1,15 @@
 """Checking a whole data set: what each split holds, what loading changes, and what is wrong."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
 from scenebench.errors import InputError
-from scenebench.records import Report, fingerprint, silent
+from scenebench.records import Annotations, Report, fingerprint, silent
 
 from .audit import Audit
 from .base import Dataset
+from .lazy import LazyScenes
 
 
 @dataclass(frozen=True)
@@ -54,16 +56,16 @@ def check_dataset(dataset: Dataset, report: Report = silent) -> Overview:
                 f"{split} lacks files of {len(audit.missing):,} of its {total:,} "
                 f"{dataset.modality}s. The first: {next(iter(audit.missing.values()))}"
             )
-        sizes = [(len(scene.boxes), len(scene.descriptions)) for scene in scenes.values()]
+        digest, regions, descriptions = _measure(scenes)
         splits.append(
             SplitOverview(
                 split=split,
                 scenes=len(scenes),
-                regions=sum(regions for regions, _ in sizes),
-                descriptions=sum(descriptions for _, descriptions in sizes),
+                regions=regions,
+                descriptions=descriptions,
                 official=dataset.is_official(split, scenes),
                 official_size=dataset.official_size(split),
-                fingerprint=fingerprint(scenes),
+                fingerprint=digest,
                 audit=audit,
             )
         )
@@ -82,3 +84,16 @@ def check_dataset(dataset: Dataset, report: Report = silent) -> Overview:
             copied = digest in earlier and scene_id not in both
             second.audit.count(f"copies of {dataset.modality}s in {first.split}", scene_id, copied)
     return Overview(tuple(splits), tuple(dict.fromkeys(problems)), dataset.notes())
+
+
+def _measure(scenes: Mapping[str, Annotations]) -> tuple[str, int, int]:
+    """The fingerprint, regions and descriptions in one pass, as each pass builds every scene."""
+    sizes = {}
+
+    def counted(scene_id: str) -> Annotations:
+        scene = scenes[scene_id]
+        sizes[scene_id] = len(scene.boxes), len(scene.descriptions)
+        return scene
+
+    digest = fingerprint(LazyScenes(scenes, counted))
+    return digest, sum(n for n, _ in sizes.values()), sum(n for _, n in sizes.values())

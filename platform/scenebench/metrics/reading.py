@@ -201,8 +201,8 @@ def read_caption(place: str, region: Region) -> str | None:
 
 def _is_too_long(caption: str) -> bool:
     """In any form that is scored. The scorers would refuse it too, but cannot name its place."""
-    if len(caption) <= MAX_WORDS:
-        return False
+    if not MAX_WORDS < len(caption) <= MAX_CHARACTERS:
+        return len(caption) > MAX_CHARACTERS
     try:
         caption_list([caption], "caption", MAX_WORDS)
         forms = [marked(as_tokens(caption, punctuated=True)), *tokenize([marked(caption)])]

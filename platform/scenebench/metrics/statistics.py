@@ -50,14 +50,17 @@ def observe(estimate: Estimator, scenes: int) -> dict[str, float]:
 
 def resample(estimate: Estimator, scenes: int) -> dict[str, Floats]:
     """Each metric on every resample. Equal counts of scenes get equal draws, which pairs runs."""
-    blocks = [estimate(block) for block in np.split(_draws(scenes), RESAMPLES // _BLOCK)]
+    draws = np.split(_draws(scenes), RESAMPLES // _BLOCK)
+    blocks = [estimate(block.astype(np.float64)) for block in draws]
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
 @lru_cache(maxsize=1)
-def _draws(scenes: int) -> Floats:
-    drawn = np.random.default_rng(SEED).integers(scenes, size=(RESAMPLES, scenes))
-    counts = np.array([np.bincount(row, minlength=scenes) for row in drawn], dtype=np.float64)
+def _draws(scenes: int) -> NDArray[np.uint8]:
+    rng = np.random.default_rng(SEED)
+    counts = np.empty((RESAMPLES, scenes), np.uint8)  # no scene is drawn anywhere near 256 times
+    for row in counts:
+        row[:] = np.bincount(rng.integers(scenes, size=scenes), minlength=scenes)
     counts.flags.writeable = False
     return counts
 
