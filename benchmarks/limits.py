@@ -2,13 +2,14 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from . import generated
 from .processes import PLATFORM, run_python
 from .timing import Comparison, against_limit
 
-# `caption` and `submit` import torch whatever their input, so their files go to the reader.
+# `caption` needs a trained run, so scans and images go to their reader alone.
 READ = """
 from pathlib import Path
 from scenebench.errors import InputError
@@ -28,11 +29,16 @@ def comparisons(data: Path | None) -> Iterator[Comparison]:
         generated.write_scans(home := Path(scratch), 703)
         for what, (name, write, read, message) in CASES.items():
             write(path := home / name)
-            scored = name == "p.json"
-            command = PLATFORM, "score", "scanrefer", path, "--root", home
-            cost = run_python(home, *command if scored else (READ.format(read), path), status=2)
-            if message not in cost.output or cost.megabytes > 500:
+            commands = {
+                "p.json": (PLATFORM, "score", "scanrefer", path, "--root", home),
+                "c.yaml": (PLATFORM, "submit", "more", path, "--in-process"),
+            }
+            cost = run_python(home, *commands.get(name, (READ.format(read), path)), status=2)
+            if message not in " ".join(cost.output.split()):
                 raise AssertionError(f"{what}: {cost}")
-            how = "`platform score`" if scored else f"`{read.__name__}`"
-            remark = f"{how}, in {cost.megabytes:.0f} MB of the 500 allowed"
-            yield against_limit(f"refusing {what}", cost.seconds, 2, "s", remark)
+            how = f"platform {commands[name][1]}" if name in commands else read.__name__
+            remark = (
+                f"`{how}`, {cost.megabytes:.0f} MB. The ratio is the lower of time's and memory's"
+            )
+            row = against_limit(f"refusing {what}", cost.seconds, 2, "s", remark)
+            yield replace(row, ratio=min(row.ratio, 500 / cost.megabytes))

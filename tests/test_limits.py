@@ -11,15 +11,16 @@ from scenebench.errors import InputError
 from scenebench.runs.provenance import peak_memory
 from tests.oversized import CASES
 
+imported = peak_memory()  # with torch, which a config's package loads
 for number, case in enumerate(CASES.values()):
     try:
         case.read(Path(sys.argv[1], f"{number}{case.name}"))
     except InputError as error:
-        print(peak_memory(), error)
+        print(peak_memory() - imported, error)
 """
 
 
-def test_input_past_each_limit_is_refused_within_500_mb(tmp_path):
+def test_input_past_each_limit_is_refused_in_little_memory(tmp_path):
     for number, case in enumerate(CASES.values()):
         case.write(tmp_path / f"{number}{case.name}")
     command = [sys.executable, "-c", REFUSE, tmp_path]
@@ -29,4 +30,4 @@ def test_input_past_each_limit_is_refused_within_500_mb(tmp_path):
     for (what, case), line in zip(CASES.items(), lines, strict=True):
         assert case.name in line, what
         assert case.message in line, what
-        assert int(line.split()[0]) < 500e6, what
+        assert int(line.split()[0]) < 300e6, what

@@ -78,7 +78,7 @@ def test_check_lists_every_problem_and_exits_2(platform, tmp_path):
     (tmp_path / "images/2.jpg").unlink()
     edit_json(tmp_path / "densecap_splits.json", lambda ids: ids.update(val=[9], test=[2, 4]))
     status, out, err = platform("data", "check", "visual-genome", "--root", tmp_path)
-    assert (status, out.count("Problem: "), err.count("Error: ")) == (2, 4, 1)
+    assert (status, out.count("Problem: "), err.count("Error: ")) == (2, 5, 1)
     assert all(x in out for x in ("1.jpg", "2.jpg", "such as 9", "train and test share 1"))
 
 

@@ -173,7 +173,12 @@ def each(folder, pattern, change):
         ("pose/3.txt", lambda p: np.savetxt(p, np.loadtxt(p).T), "may be transposed"),
         ("pose/*", lambda p: p.write_text("nan " * 16), "all 13 frames have lost"),
         ("depth/*", lambda p: p.unlink(), "no frame is complete"),
-        ("*.txt", lambda p: p.write_text(""), "of the frames' depths lie at the points"),
+        ("*.txt", lambda p: p.write_text(""), "no axisAlignment"),
+        (
+            "*.txt",
+            lambda p: p.write_text("axisAlignment = 1 0 0 9 0 1 0 0 0 0 1 0 0 0 0 1"),
+            "of the frames' depths lie at the points",
+        ),
         ("intrinsic/*", lambda p: p.write_text("99 0 9 0 99 9 0 0 1"), "far from the middle"),
         ("intrinsic/*", lambda p: p.unlink(), "not the intrinsics of the color camera"),
     ],

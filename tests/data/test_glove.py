@@ -67,6 +67,8 @@ def test_a_pickle_runs_nothing(tmp_path):
         ("glove.txt", b"", "line 1"),
         ("glove.txt", None, "cannot be read"),
         ("glove.p", pickle.dumps(VECTORS)[:-9], "truncated"),
+        ("glove.p", b"\x80\x02]r\xff\xff\xff\x0f.", "no dict"),  # a memo's index of 2**28
+        ("glove.p", pickle.dumps({"1": [1e300]}), "not finite"),
         ("glove.p", pickle.dumps([1.0]), "no dict"),
         ("glove.p", pickle.dumps({"1": np.array([None])}), "not of floats"),
         ("glove.p", pickle.dumps({"1": [1.0], "café": [1.0, 2.0]}), "not as long"),

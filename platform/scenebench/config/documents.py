@@ -27,9 +27,9 @@ class _Loader(yaml.SafeLoader):
                 return "tag:yaml.org,2002:float"
             if _MISREAD.match(value):  # it stays text, until its key's type is known
                 return "tag:yaml.org,2002:str"
-        return super().resolve(kind, value, implicit)  # type: ignore[no-any-return, no-untyped-call]
+        return super().resolve(kind, value, implicit)
 
-    def compose_node(self, parent: Any, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: Any, index: Any) -> yaml.Node:
         self._composed += 1  # to parse a megabyte of values before counting them takes seconds
         if self._composed > 2 * MAX_VALUES:  # with their keys
             raise OverflowError
@@ -38,7 +38,7 @@ class _Loader(yaml.SafeLoader):
     def fetch_flow_collection_start(self, TokenClass: Any) -> None:
         if self.flow_level > _DEEPEST:  # the scanner looks at every open bracket for each token
             raise ValueError("it is nested too deeply")
-        super().fetch_flow_collection_start(TokenClass)  # type: ignore[no-untyped-call]
+        super().fetch_flow_collection_start(TokenClass)
 
 
 def read_document(path: Path) -> dict[Any, Any]:

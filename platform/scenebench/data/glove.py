@@ -3,6 +3,7 @@
 import codecs
 import itertools
 import pickle
+import struct
 import zipfile
 from collections import OrderedDict
 from collections.abc import Collection, Iterator
@@ -33,7 +34,8 @@ def read_glove(path: Path | str, words: Collection[str]) -> dict[str, NDArray[np
         return {wanted[i]: row for i, row in zip(saved["found"], saved["vectors"], strict=True)}
 
     read = _read_pickle if path.suffix.lower() in (".p", ".pkl", ".pickle") else _read_text
-    vectors = read(path, {word.encode(errors="surrogatepass"): word for word in wanted})
+    with np.errstate(over="ignore"):  # refused below
+        vectors = read(path, {word.encode(errors="surrogatepass"): word for word in wanted})
     shape = next((vector.shape for vector in vectors.values()), None)
     for word, vector in vectors.items():
         if vector.ndim != 1 or vector.shape != shape or not np.isfinite(vector).all():
@@ -105,6 +107,7 @@ def _read_pickle(path: Path, wanted: dict[bytes, str]) -> dict[str, NDArray[np.f
         LookupError,
         OverflowError,
         MemoryError,
+        struct.error,
     )
     with reading(path, "a pickled dict of word vectors", *malformed), path.open("rb") as file:
         # Python 2's strings come as bytes, which is right for array data and UTF-8 words alike.
@@ -155,8 +158,11 @@ def _text(value: str | bytes) -> str:
     return value.decode() if isinstance(value, bytes) else value
 
 
-class _Unpickler(pickle.Unpickler):
-    """Builds containers and arrays of floats, and calls nothing that the file names."""
+class _Unpickler(pickle._Unpickler):
+    """Builds containers and arrays of floats, and calls nothing that the file names.
+
+    Not the one in C, which sizes a table by an index in the file: one bad byte takes gigabytes.
+    """
 
     def find_class(self, module: str, name: str) -> Any:
         match module.replace("._core.", ".core."), name:
