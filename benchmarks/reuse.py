@@ -18,6 +18,7 @@ def comparisons(data: Path | None) -> Iterator[Comparison]:
 
         def submit(*arguments: str) -> None:
             command = [sys.executable, "-m", "scenebench", "submit", "more", "scanrefer-small"]
+            command += ["--rerun"]
             command += [f"--set={override}" for override in scans(data)]
             subprocess.run([*command, *arguments], env=environment, check=True, capture_output=True)
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from scenebench.cli.printing import print_run
+from scenebench.cli.printing import print_run, run_json
 from scenebench.records import Progress, ProtocolResult, Score
 from scenebench.runs.watching import RunsFailed
 from scenebench.store import open_store
@@ -70,6 +70,14 @@ def test_json_is_one_line_per_run(platform, store, command):
     assert (line["run"], line["status"], line["task"]) == (run.id, "finished", "scan-captioning")
     score = {"protocol": "vote2cap", "name": "cider@0.5", "value": 40, "low": 38, "high": 43}
     assert score in line["metrics"]
+
+
+def test_the_listing_of_all_runs_agrees_with_each_runs_own_line(platform, store):
+    finished(store, name='"}\\ é')
+    seed_group(store, [1 / 3, None])
+    assert platform("runs", "--json")[1] == "".join(
+        f"{json.dumps(run_json(run))}\n" for run in store.runs()
+    )
 
 
 def test_runs_shows_intervals_spreads_progress_and_marks(platform, store):

@@ -33,6 +33,14 @@ def chatter(given):
     return succeed(given)
 
 
+def read_hub(given):
+    from huggingface_hub import hf_hub_download
+
+    assert os.environ["HF_HUB_OFFLINE"] == "1"
+    chatter(given)
+    return succeed(given, float(Path(hf_hub_download("timm/tiny", "weights")).read_text()))
+
+
 def divide(given):
     return 1 / 0
 
@@ -72,7 +80,7 @@ def carry(*works, address="local", detach=False, in_process=False, share=None, f
     from scenebench.cluster.capacity import Share
     from scenebench.cluster.orders import Order
     from scenebench.runs.desk import send
-    from scenebench.runs.submit import conclude
+    from scenebench.runs.submit import conclude, to_stderr
     from scenebench.runs.venues import venue_of
     from scenebench.runs.watching import Watcher
     from scenebench.store import Entry, new_id
@@ -87,7 +95,7 @@ def carry(*works, address="local", detach=False, in_process=False, share=None, f
             entries.append(Entry(id=new_id(), run=new_run(seed=seed, **dict(facts)), terms=order))
         ids = [entry.id for entry in entries]
         enqueue = partial(venue.desk.store.enqueue, entries, venue.owner, venue.durable)
-        venue.carry_out(share, ids, enqueue, Watcher(dict.fromkeys(ids, ""), silent, print))
+        venue.carry_out(share, ids, enqueue, Watcher(dict.fromkeys(ids, ""), silent, to_stderr))
         return conclude(venue, ids)
 
 

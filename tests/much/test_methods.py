@@ -120,12 +120,12 @@ def test_a_variant_starts_from_an_earlier_one_of_its_own_seed(genome, annotated)
 def test_a_failed_variant_stops_only_those_that_start_from_it(genome, annotated, monkeypatch):
     annotated.write_text(ANNOTATED + "  apart: {}\n")
     monkeypatch.setattr(Smn, "forward", lambda *inputs: 1 / 0)
-    lines = []
     with pytest.raises(RunsFailed) as failure:
-        submit("encoded-captions", annotated, f"dataset.root={genome}", announce=lines.append)
+        submit("encoded-captions", annotated, f"dataset.root={genome}")
     ended = {run.name: run.status for run in failure.value.runs}
-    assert ended == {"table/fitted": "failed", "table/apart": "finished"}
-    assert lines[-1].startswith("again was left out")
+    assert ended == {"table/fitted": "failed", "table/again": "failed", "table/apart": "finished"}
+    fitted, again, _ = failure.value.runs
+    assert (again.attempt, again.error) == (0, f"It starts from run {fitted.id}, which is failed.")
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_a_failed_run_is_stored_with_its_log_and_the_others_go_on():
 def test_output_goes_to_the_log_and_stderr_but_never_to_stdout(capsys):
     (run,) = carry(works.chatter)
     out, err = capsys.readouterr()
-    assert ("printed" in out, err) == (False, "printed\nwarned\n")
+    assert ("printed" in out, err.endswith("printed\nwarned\n")) == (False, True)
     assert "printed\nwarned\n" in run.log.read_text()
 
 

@@ -4,6 +4,7 @@ import pytest
 
 import scenebench
 from scenebench.errors import InputError
+from scenebench.runs import series
 from scenebench.store import open_store
 from tests.store.samples import finished, seed_group
 
@@ -39,6 +40,40 @@ def test_seeds_train_as_a_group_whose_runs_can_be_evaluated_again():
     assert "torch" in details.provenance["libraries"]
     assert details.notes
     assert all(f"Note: {note}" in lines for note in details.notes)
+
+
+def test_a_finished_run_is_reused_only_while_spec_code_and_data_are_the_same(monkeypatch):
+    lines = []
+
+    def submit(*overrides, **options):
+        changes = [*SHRUNK, "train.steps=0", *overrides]
+        options |= {"overrides": changes, "in_process": True, "announce": lines.append}
+        return [run.id for run in scenebench.submit("votenet", "demo", **options)]
+
+    (first,) = submit(name="first")
+    assert submit(name="second") == [first]
+    assert lines[-1].startswith(f"Run {first}, seed 0: reused")
+    seeds = submit(seeds=2)
+    assert seeds[0] == first
+    assert submit(seeds=2) == seeds
+    with open_store() as store:
+        assert [run.id for run in store.find_group("second").runs] == [first]
+        assert [run.id for run in store.find_group(store.find(first).group).runs] == seeds
+
+    others = submit(rerun=True) + submit("train.learning_rate=0.5") + submit("dataset.seed=1")
+    monkeypatch.setattr("scenebench.runs.queueing.code_digest", lambda: "edited")
+    others += submit() + submit()  # the first of these ran other code than was submitted
+    assert len({*seeds, *others}) == 7
+
+
+def test_a_sweep_over_training_options_is_planned_once_and_runs_each_value(monkeypatch):
+    planned, plan = [], series.plan_training
+    monkeypatch.setattr(series, "plan_training", lambda *given: planned.append(1) or plan(*given))
+    sweep = {"overrides": SHRUNK[1:], "sweeps": ["train.steps=1,2"], "in_process": True}
+    runs = scenebench.submit("votenet", "demo", **sweep)
+    with open_store() as store:
+        assert [store.curves(run.id)[-1].total for run in runs] == [1, 2]
+    assert planned == [1]
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from .printing import (
     format_spread,
     notes_json,
     print_group,
+    print_listing,
     print_notes,
     print_run,
     run_json,
@@ -44,13 +45,12 @@ def runs(
     from scenebench.store import grouped
 
     with reach(address) as desk:
-        store = desk.store
-        found = store.runs(limit=None if everything or as_json else _NEWEST, every_protocol=as_json)
-        total = store.count()
-    if as_json:
-        for run in found:
-            print_json(run_json(run))
-    elif not found:
+        if as_json:
+            print_listing(desk.store.listing())
+            return
+        found = desk.store.runs(limit=None if everything else _NEWEST, every_protocol=False)
+        total = desk.store.count()
+    if not found:
         warn("No runs yet. Start one with: platform submit more demo")
     else:
         header = ["run", "name", "method", "data", "status", "score"]

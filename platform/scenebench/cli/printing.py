@@ -1,7 +1,9 @@
 """How runs and their scores are printed."""
 
+import json
+import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,18 @@ _STALLED_MINUTES = 5
 
 def run_json(run: Run) -> dict[str, Any]:
     """The line that `--json` prints for a run."""
+    from scenebench.store import listed_scores
+
+    return _facts_json(run) | {"metrics": listed_scores(run.scores)}
+
+
+def print_listing(listing: Iterable[tuple[Run, str]]) -> None:
+    """Print `run_json` of each run, given its metrics as text."""
+    for run, metrics in listing:
+        sys.stdout.write(f'{json.dumps(_facts_json(run))[:-1]}, "metrics": {metrics}}}\n')
+
+
+def _facts_json(run: Run) -> dict[str, Any]:
     return {
         "run": run.id,
         "status": run.status,
@@ -40,11 +54,6 @@ def run_json(run: Run) -> dict[str, Any]:
         "retries": run.retries,
         "node": run.node,
         "waiting": run.waiting,
-        "metrics": [
-            {"protocol": protocol, **vars(score)}
-            for protocol, scores in run.scores.items()
-            for score in scores
-        ],
     }
 
 

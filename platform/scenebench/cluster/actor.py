@@ -54,16 +54,20 @@ class OwnerActor:
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         logging.getLogger("scenebench").addHandler(handler)
         self._open = ExitStack()
-        place = OnRay(ray.get_runtime_context().current_actor)
+        self._lasting = settings.role == "head"
+        place = self._place = OnRay(ray.get_runtime_context().current_actor)
         self._desk = self._open.enter_context(pkgutil.resolve_name(settings.desk)(place, settings))
         serve(self._desk, settings.address, settings.token)
 
     def ready(self) -> None:
         """Returns once the actor has started."""
 
-    def call(self, name: str, *arguments: object) -> Any:
+    def call(self, name: str, *arguments: Any) -> Any:
         """A worker's call of its `Link`."""
-        return getattr(self._desk.link, name)(*arguments)
+        answer = getattr(self._desk.link, name)(*arguments)
+        if name == "begin" and answer and self._lasting:
+            self._place.start_spare(arguments[1].node)
+        return answer
 
 
 class OnRay:
@@ -75,6 +79,7 @@ class OnRay:
         # A worker serves one run, so that each has a peak memory and a random state of its own.
         self._enter = ray.remote(max_retries=0, max_calls=1)(fitness.enter)
         self._lack = ray.remote(num_cpus=0, max_retries=0)(fitness.lack)
+        self._spare = ray.remote(num_cpus=0, max_retries=0)(fitness.warm_up)
         self._salvage = ray.remote(num_cpus=0, max_retries=0)(tasks.salvage)
         self._tasks: dict[str, tuple[Any, bool]] = {}
         self._callbacks = ThreadPoolExecutor(16)  # Ray's own thread must not be held up
@@ -111,6 +116,10 @@ class OnRay:
             ended(key, _end_of(future))
 
         task.future().add_done_callback(lambda future: self._callbacks.submit(tell, future))
+
+    def start_spare(self, node: str) -> None:
+        """Leave an idle worker on the node, so that its next run need not wait for one."""
+        self._spare.options(label_selector={_NODE: node}).remote()
 
     def withdraw(self, key: str, seat: Seat | None) -> None:
         if found := self._tasks.get(key):

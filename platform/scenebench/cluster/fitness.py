@@ -17,6 +17,11 @@ def lack(packages: Sequence[tuple[str, str]], paths: Sequence[str]) -> str | Non
     return next((f"lacks {path}" for path in paths if not os.path.exists(path)), None)  # noqa: PTH110 (it never raises)
 
 
+def warm_up() -> None:
+    """Not scenebench or a plugin, whose source may change before this worker gets its run."""
+    import_module("numpy")
+
+
 def enter(packages: Sequence[tuple[str, str]], paths: Sequence[str], owner: Any, key: str) -> Any:
     """The task of an attempt: how it ended, or this node's id and what it lacks."""
     import ray

@@ -197,4 +197,8 @@ def _address_of(host: str) -> str:
         address = None
     if address in (None, "0.0.0.0"):
         raise InputError(f"--host {host} is not an address at which others can reach this host.")
+    if address.startswith("127.") and host not in (LOOPBACK, "localhost"):  # as Debian names itself
+        raise InputError(
+            f"--host {host} is {address}, which no other host can reach. Give its IP address."
+        )
     return address

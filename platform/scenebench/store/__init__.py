@@ -15,6 +15,7 @@ from .records import (
     Run,
     Status,
     Usage,
+    listed_scores,
     run_folder,
 )
 from .writer import Store, check_name, new_id
@@ -40,6 +41,7 @@ __all__ = [
     "decimals",
     "grouped",
     "headline",
+    "listed_scores",
     "new_id",
     "open_store",
     "read_store",

@@ -15,6 +15,7 @@ from pathlib import Path
 from scenebench.errors import InputError
 
 LEASE_SECONDS = 45
+_PATIENCE_SECONDS = 3  # the other host may run one short command
 
 
 class StoreInUse(InputError):
@@ -24,7 +25,7 @@ class StoreInUse(InputError):
 def take_lease(file: Path) -> Callable[[], None]:
     """Claim `file` for this host, and return the function that gives it up."""
     note = file.with_suffix(".users") / f"{socket.gethostname()}.{uuid.uuid4().hex}"
-    deadline = time.monotonic() + 3  # the other may be one short command
+    deadline = time.monotonic() + _PATIENCE_SECONDS
     while other := _claim(note):
         note.unlink()
         if time.monotonic() > deadline:

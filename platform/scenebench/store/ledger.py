@@ -1,6 +1,7 @@
 """What an owner reads and writes. Each write names its attempt; a stale one changes nothing."""
 
 import io
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, fields
 from datetime import UTC, datetime
@@ -13,7 +14,7 @@ from scenebench.records import Progress, ProtocolResult
 
 from . import tables
 from .reader import UNDER_WAY, Reader
-from .records import Ending, Held, Usage
+from .records import Ending, Held, Usage, listed_scores
 from .tables import attempts, curves, details, orders, runs
 
 
@@ -155,6 +156,8 @@ def insert_results(connection: Connection, number: int, results: Sequence[Protoc
             scores.append(key | asdict(score) | {"position": len(scores)})
     if scores:
         connection.execute(insert(tables.scores), scores)
+        listed = json.dumps(listed_scores({each.protocol: each.scores for each in results}))
+        connection.execute(insert(tables.listings), {"run": number, "metrics": listed})
 
 
 def _update(

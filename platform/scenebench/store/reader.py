@@ -71,6 +71,18 @@ class Reader:
         firsts = select(results.c.run, results.c.protocol).where(results.c.position == 0)
         return self._runs(which, tuple_(scores.c.run, scores.c.protocol).in_(firsts))
 
+    def listing(self) -> list[tuple[Run, str]]:
+        """Every run, oldest first and without scores, beside `listed_scores` of them as JSON."""
+        query = select(tables.listings.c.metrics, *(runs.c[name] for name in _COLUMNS))
+        rows = self._rows(
+            query.select_from(runs.outerjoin(tables.listings)).order_by(runs.c.number)
+        )
+        stale = datetime.now(UTC) - STALE_AFTER
+        return [
+            (_run(dict(zip(_COLUMNS, values, strict=True)), {}, stale), metrics or "[]")
+            for metrics, *values in rows
+        ]
+
     def find_group(self, reference: str) -> Group:
         """The group or the single run that an id, a name or a unique prefix of an id names."""
         if not reference or not reference.isprintable():

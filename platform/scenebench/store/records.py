@@ -1,6 +1,6 @@
 """What goes into the store and what comes out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -21,6 +21,11 @@ def run_folder(run_id: str) -> Path:
 
 def name_data(dataset: str, split: str, partition: int | None) -> str:
     return f"{dataset} {split}" + ("" if partition is None else f" of partition {partition}")
+
+
+def listed_scores(scores: Mapping[str, Iterable[Score]]) -> list[dict[str, Any]]:
+    """The `metrics` of a run's line of JSON."""
+    return [{"protocol": name, **vars(score)} for name, each in scores.items() for score in each]
 
 
 @dataclass(frozen=True, kw_only=True)

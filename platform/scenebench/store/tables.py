@@ -22,7 +22,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = 2  # that of the newest migration
+REVISION = 3  # that of the newest migration
 
 
 class Moment(TypeDecorator[datetime]):
@@ -168,3 +168,6 @@ scores = Table(
     Column("low", Double),
     Column("high", Double),
 )
+
+# A run's scores once more, as JSON. Encoding those of 10,000 runs anew takes seconds.
+listings = Table("listings", metadata, _run_key(), Column("metrics", Text, nullable=False))
