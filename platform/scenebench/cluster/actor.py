@@ -18,6 +18,7 @@ from .capacity import Node
 from .door import serve
 from .orders import End, Lost, Needs, Order, Seat, Unfit
 from .places import Ended
+from .quiet import restore_home
 from .settings import KEY_LABEL, Settings
 
 _ON_HEAD = {"node:__internal_head__": 0.001}
@@ -50,6 +51,7 @@ class OwnerActor:
         # Not as arguments: Ray keeps those, and these hold the database's password.
         settings = Settings.read(Path(scratch))
         os.environ |= settings.database
+        restore_home()  # where PostgreSQL's client looks for .pgpass
         handler = logging.FileHandler(settings.log)
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         logging.getLogger("scenebench").addHandler(handler)
