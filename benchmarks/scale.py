@@ -26,16 +26,16 @@ data = VisualGenome(GenomeOptions(root=Path(sys.argv[1])))
 scenes = data.annotations("train")
 """
 # A loader's worker gets the data set by fork or by pickle, and goes through its share of an epoch.
+# Its own memory is the pages of no file that it made, or copied from its parent by writing.
 WORKER = """
 import os, pickle, psutil
-def own():
-    return psutil.Process().memory_info().rss - psutil.Process().memory_info().shared
-sent, before = pickle.dumps((data, scenes)), own()
+sent = pickle.dumps((data, scenes))
 if os.fork() == 0:
     data, scenes = pickle.loads(sent)
     for image in list(scenes)[::4]:
         scenes[image]
-    print((own() - before) / 1e6, flush=True)
+    maps = psutil.Process().memory_maps()
+    print(sum(m.private_dirty for m in maps if m.path.startswith("[")) / 1e6, flush=True)
     os._exit(0)
 os.wait()
 """
