@@ -17,7 +17,8 @@ def home(tmp_path_factory, monkeypatch):
     """Give each test a store of its own, never the user's."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("SCENEBENCH_HOME", str(folder))
-    monkeypatch.delenv("SCENEBENCH_DATABASE_URL", raising=False)
+    for name in ("SCENEBENCH_DATABASE_URL", "RAY_ADDRESS", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"):
+        monkeypatch.delenv(name, raising=False)
     return folder
 
 

@@ -41,6 +41,7 @@ def start_owner(settings: Settings) -> None:
         num_cpus=0,
         resources=_ON_HEAD,
         max_restarts=-1,
+        max_task_retries=-1,  # of workers' calls, over a connection that broke for a moment
         max_concurrency=32,
     )
     ray.get(actor.remote(str(settings.scratch)).ready.remote())  # type: ignore[attr-defined]

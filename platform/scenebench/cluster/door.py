@@ -10,6 +10,7 @@ import pickle
 import socket
 import socketserver
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import metadata
 from multiprocessing import AuthenticationError
@@ -97,8 +98,11 @@ def _answer(target: object, request: bytes) -> bytes:
 class Remote:
     """Stands for what a head serves: `remote.store.count()` is called there."""
 
-    def __init__(self, address: str, token: str) -> None:
-        self._address, self._token = address, token
+    def __init__(
+        self, address: str, token: str, moved: Callable[[], str | None] = lambda: None
+    ) -> None:
+        """After a call has failed, the next goes to the address that `moved` gives, if any."""
+        self._address, self._token, self._moved = address, token, moved
         self._line: _Line | None = self._connect()
 
     def __enter__(self) -> Self:
@@ -113,7 +117,9 @@ class Remote:
         return _Method(self, name)
 
     def _call(self, name: str, arguments: object, options: object) -> Any:
-        line = self._line = self._line or self._connect()
+        if (line := self._line) is None:
+            self._address = self._moved() or self._address
+            line = self._line = self._connect()
         try:
             line.send_bytes(pickle.dumps((name, arguments, options)))
             reply = line.recv_bytes()

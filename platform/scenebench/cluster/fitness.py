@@ -26,6 +26,11 @@ def enter(packages: Sequence[tuple[str, str]], paths: Sequence[str], owner: Any,
     """The task of an attempt: how it ended, or this node's id and what it lacks."""
     import ray
 
+    node = ray.get_runtime_context().get_node_id()
     if missing := lack(packages, paths):
-        return ray.get_runtime_context().get_node_id(), missing
-    return import_module("scenebench.cluster.tasks").attempt(owner, key)
+        return node, missing
+    try:
+        tasks = import_module("scenebench.cluster.tasks")
+    except Exception as error:
+        return node, f"cannot import scenebench ({error})"
+    return tasks.attempt(owner, key)

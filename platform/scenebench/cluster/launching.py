@@ -140,7 +140,6 @@ def _environment(settings: Settings) -> dict[str, str]:
     environment |= {
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN_PATH": str(settings.scratch / "token"),
-        "RAY_START_HOOK": "scenebench.cluster.settings.without_client_server",
         "RAY_TMPDIR": str(settings.scratch),
         "SCENEBENCH_NODE": settings.key,
     }

@@ -3,7 +3,7 @@
 import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from scenebench.paths import home
 
@@ -56,8 +56,3 @@ class Settings:
 def work_folder(key: str) -> Path:
     """Where the workers of a node keep their attempts."""
     return home() / "work" / key
-
-
-def without_client_server(parameters: Any, head: bool) -> None:
-    """`ray start`'s hook. Where gRPC is installed it takes port 10001, and no option stops that."""
-    parameters.ray_client_server_port = None

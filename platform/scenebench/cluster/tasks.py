@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import Any, cast
 
 import ray
+from ray.exceptions import RayError, RayTaskError
+
+from scenebench.records import WorkerLost
 
 from .files import PIECE
 from .orders import End, Job, Link, Seat, Stopped
@@ -24,7 +27,15 @@ class _Owner:
         self._actor = actor
 
     def __getattr__(self, name: str) -> Any:
-        return lambda *arguments: ray.get(self._actor.call.remote(name, *arguments))
+        def call(*arguments: object) -> Any:
+            try:
+                return ray.get(self._actor.call.remote(name, *arguments))
+            except RayTaskError:  # the method's own
+                raise
+            except RayError as error:
+                raise WorkerLost("Its worker lost the head.") from error
+
+        return call
 
 
 def attempt(actor: Any, key: str) -> End:

@@ -15,6 +15,7 @@ from scenebench.cluster.files import (
     sweep_parcels,
     write_piece,
 )
+from scenebench.cluster.notes import live_head
 from scenebench.paths import home
 
 if TYPE_CHECKING:
@@ -87,5 +88,10 @@ def reach(address: str | None = None) -> Iterator[Desk]:
 def reach_head(address: str) -> Iterator[Head]:
     from scenebench.cluster.door import Remote
 
-    with Remote(address, read_token()) as remote:
+    def of_this_home() -> str | None:
+        return head.address if (head := live_head()) else None
+
+    # Under Slurm, the next head of a home is on another node.
+    moved = of_this_home if of_this_home() == address else lambda: None
+    with Remote(address, read_token(), moved) as remote:
         yield cast("Head", remote)

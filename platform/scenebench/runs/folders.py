@@ -23,9 +23,11 @@ def newest_checkpoint(run_id: str) -> str | None:
     return found[-1].relative_to(home()).as_posix() if found else None
 
 
-def tidy(run_id: str) -> None:
-    """Remove what earlier attempts left half written."""
+def prepare(run_id: str) -> None:
+    """Create it, or remove what earlier attempts left half written."""
     folder = run_folder(run_id)
+    with suppress(OSError):  # the attempt finds out when it sends a file
+        folder.mkdir(parents=True, exist_ok=True)
     for path in (*folder.glob(f".{run_id}-*"), *folder.glob(f"{CHECKPOINTS}/.*")):
         with suppress(OSError):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -39,7 +41,5 @@ def log(run_id: str, line: str) -> None:
 def append_to_log(run_id: str, data: bytes) -> None:
     if data:
         # A full disk may be why the run ended, and must not keep that from being stored.
-        with suppress(OSError):
-            run_folder(run_id).mkdir(parents=True, exist_ok=True)
-            with (run_folder(run_id) / "log.txt").open("ab") as file:
-                file.write(data)
+        with suppress(OSError), (run_folder(run_id) / "log.txt").open("ab") as file:
+            file.write(data)

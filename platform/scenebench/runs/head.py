@@ -59,6 +59,10 @@ class Head(Desk):
         """Those of the runs that it still owns."""
         return [run for run in self.store.held(self._name) if run.id in run_ids]
 
+    def mark(self) -> int:
+        """A number that all news from now on comes after."""
+        return next(self._numbers)
+
     def news(
         self, run_ids: Collection[str], after: int, patience: float
     ) -> list[tuple[int, str, Progress | str]]:

@@ -117,7 +117,7 @@ class Owner:
             if not self._store.start(run.id, ticket.attempt, seat.host, seat.gpus):
                 return None
             ticket.seat, ticket.begun, ticket.nodes = seat, time.monotonic(), {seat.node}
-            folders.tidy(run.id)
+            folders.prepare(run.id)
             checkpoint = folders.newest_checkpoint(run.id)
         gpus = f", GPU {' and '.join(seat.gpus)}" if seat.gpus else ""
         source = ", from its last checkpoint" if checkpoint else ""

@@ -62,6 +62,7 @@ class OnCluster:
     def carry_out(
         self, share: Share, run_ids: Sequence[str], enqueue: Callable[[], None], watcher: Watcher
     ) -> None:
+        mark = self.desk.mark()
         enqueue()
         self.desk.changed()
         count = "1 run" if len(run_ids) == 1 else f"{len(run_ids)} runs"
@@ -69,7 +70,7 @@ class OnCluster:
         if self._detach:
             return
         try:
-            _follow(self.desk, run_ids, watcher, _LONGEST_SILENCE)
+            _follow(self.desk, run_ids, watcher, mark, _LONGEST_SILENCE)
         except KeyboardInterrupt:
             watcher.announce("The runs go on. `platform cancel RUN` ends one, or a group.")
             raise
@@ -125,7 +126,7 @@ class Here:
     def _embed(self, run_ids: Sequence[str], watcher: Watcher) -> None:
         here = this_machine()
         with embedded_ray(OPEN_HEAD, self.owner, int(here.cpus), int(here.gpus)) as head:
-            _follow(cast(Head, head), run_ids, watcher, 10)
+            _follow(cast(Head, head), run_ids, watcher, after=0, patience=10)
 
     def _work(self, run_ids: Sequence[str], watcher: Watcher, report: Report) -> None:
         place, store = ThisProcess(this_machine()), self.desk.store
@@ -164,15 +165,18 @@ def venue_of(address: str | None, *, in_process: bool, detach: bool) -> Iterator
             yield Here(own, in_process=in_process)
 
 
-def _follow(head: Head, run_ids: Collection[str], watcher: Watcher, patience: float) -> None:
+def _follow(
+    head: Head, run_ids: Collection[str], watcher: Watcher, after: int, patience: float
+) -> None:
     """Return once the runs have ended. The head may be silent for `patience` seconds."""
-    left, after = set(run_ids), 0
+    left = set(run_ids)
     checked = heard = time.monotonic()
     silent = False
     while left:
         try:
             news = head.news(left, after, 1.0)
-            for after, run_id, item in news:  # noqa: B007 (the next call takes it)
+            after = news[-1][0] if news else after
+            for _, run_id, item in news:
                 watcher.hear(run_id, item)
             due = time.monotonic() - checked >= HEARTBEAT_SECONDS
             if due or any(isinstance(item, str) for *_, item in news):

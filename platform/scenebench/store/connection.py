@@ -14,6 +14,13 @@ from scenebench.paths import home
 from .lease import take_lease
 
 _VARIABLE = "SCENEBENCH_DATABASE_URL"
+# A server that is cut off says nothing, and TCP alone would wait a quarter of an hour or more.
+_PATIENCE = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 20_000,
+}
 
 
 class Database:
@@ -28,7 +35,7 @@ class Database:
             self.location = public.render_as_string(hide_password=True)
             self.engine = create_engine(
                 url,
-                connect_args={} if "connect_timeout" in url.query else {"connect_timeout": 5},
+                connect_args={k: v for k, v in _PATIENCE.items() if k not in url.query},
                 execution_options={"postgresql_readonly": read_only},
                 pool_pre_ping=True,
             )
