@@ -19,10 +19,13 @@ class Fleet:
         self._draining: frozenset[str] = frozenset()  # ids
         self._found: dict[tuple[Needs, str], tuple[str | None, float]] = {}  # the lack, and when
         self._prospects: dict[object, tuple[int, str]] = {}
+        self.dead: frozenset[str] = frozenset()  # ids; a node that comes back has a new one
         self.closed = False  # the head itself is ending
 
     def refresh(self) -> list[Node]:
+        known = {node.id for node in self._nodes}
         nodes = self._place.nodes()
+        self.dead |= known - {node.id for node in nodes}
         self._draining |= {node.id for node in nodes if node.key in self._ending}
         self._nodes = [replace(n, state="draining") if self.is_draining(n.id) else n for n in nodes]
         self._prospects = {}
@@ -50,7 +53,8 @@ class Fleet:
         return [(node, self._lack(needs, node)) for node in nodes]
 
     def avoided(self, needs: Needs) -> frozenset[str]:
-        return frozenset(n.id for n in self._nodes if n.state != "up" or self._lack(needs, n))
+        # With the dead, so that an offer which was on its way to one is made again.
+        return self.dead | {n.id for n in self._nodes if n.state != "up" or self._lack(needs, n)}
 
     def prospect(self, order: Order) -> tuple[int, str]:
         """How many runs like this to have out at once, and what the rest wait for."""

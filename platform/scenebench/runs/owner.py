@@ -215,6 +215,10 @@ class Owner:
             elif ticket.overtime > _OVERTIME_SECONDS and ticket.end is None:
                 self._place.withdraw(ticket.key, ticket.seat)
                 self._end(ticket, Stopped())
+            elif ticket.nodes & self.fleet.dead and ticket.end is None:
+                # Ray would say so only when its connection to the worker times out, in minutes.
+                self._place.withdraw(ticket.key, ticket.seat)
+                self._end(ticket, Lost("Its node died or was cut off."))
         ticketed = {ticket.run.id for ticket in self._tickets.values()}
         queued = []
         for run in (run for run in held if run.id in self._orders):
