@@ -65,7 +65,7 @@ def call(scenario, folder):
 
     work = partial(run, folder) if scenario == "run" else partial(trouble, scenario, folder)
     try:
-        return in_parallel(work, workers=2, cpus=1, gpus=1)
+        return in_parallel(work, workers=2, cpus=1.0, gpus=1.0)
     except Exception as error:
         return [type(error).__name__, "\n".join([str(error), *getattr(error, "__notes__", [])])]
 

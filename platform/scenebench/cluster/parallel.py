@@ -26,7 +26,7 @@ __all__ = ["Raised", "Request", "WorkerLost", "in_parallel"]
 class Request:
     work: bytes  # pickled apart, so that only the workers import what it needs
     workers: int
-    cpus: int
+    cpus: float
     gpus: float
     environment: dict[str, Any]
     inherited: dict[str, Any]  # the caller's own runtime environment
@@ -50,7 +50,7 @@ def in_parallel[T](
     work: Callable[[int], T],
     *,
     workers: int,
-    cpus: int,
+    cpus: float,
     gpus: float,
     environment: Mapping[str, Any] | None = None,
 ) -> T:

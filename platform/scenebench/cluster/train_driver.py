@@ -63,7 +63,7 @@ def _fit(request: Request) -> bytes | Raised | None:
         scaling_config=ScalingConfig(
             num_workers=request.workers, use_gpu=request.gpus > 0, resources_per_worker=resources
         ),
-        run_config=RunConfig(
+        run_config=RunConfig(  # type: ignore[arg-type]
             storage_path="/unused",
             storage_filesystem=PyFileSystem(FSSpecHandler(fsspec.filesystem("memory"))),
             failure_config=FailureConfig(max_failures=0, max_preemption_failures=0),
@@ -79,10 +79,10 @@ def _fit(request: Request) -> bytes | Raised | None:
     return bytes(result.return_value)
 
 
-def _serve(work: bytes, cpus: int, gpus: float) -> bytes:
+def _serve(work: bytes, cpus: float, gpus: float) -> bytes:
     import torch
 
-    torch.set_num_threads(max(1, cpus))
+    torch.set_num_threads(max(1, int(cpus)))
     context = train.get_context()
     rank = context.get_world_rank()
     # NCCL refuses two workers on one GPU. Gloo takes their gradients through the host.
