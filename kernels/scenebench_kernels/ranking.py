@@ -27,6 +27,7 @@ def best_precisions(
         raise ValueError(f"images must be from 0 to {weights.shape[1] - 1}")
     if (np.diff(ranks, prepend=-1, append=len(images)) <= 0).any():
         raise ValueError(f"ranks must rise from 0 to at most {len(images) - 1}")
-    starts = np.r_[0, true.sum(axis=1).cumsum()]
-    hits = np.ascontiguousarray(true.nonzero()[1])
-    return cpu.best_precisions(images, ranks, starts, hits, weights, needed)
+    # Doubles hold these counts exactly.
+    counts = np.ascontiguousarray(weights.T, dtype=np.float64)
+    hits = np.ascontiguousarray(true.T)
+    return cpu.best_precisions(images, ranks, hits, counts, needed.astype(np.float64))
