@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOCK := constraints.txt
 
-.PHONY: install demo test-tools test test-cluster test-gpu lint check bench bench-gpu
+.PHONY: install demo test-tools test test-cluster test-gpu lint docs check bench bench-gpu
 
 install: $(VENV)/.installed
 
@@ -49,6 +49,9 @@ lint: $(VENV)/.developing
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python docs/reference.py
 
 check: lint test
 

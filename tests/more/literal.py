@@ -78,7 +78,7 @@ class LiteralDecoder(Decoder):
 
     def forward(self, batch, context, search):
         d, x, items = self.decoder, context.features, self.decoder.normalize(context.items)
-        h_1 = h_2 = x.new_zeros(len(x), d.width)
+        h_1 = h_2 = x.new_zeros(len(x), d.hidden)
         word = torch.full((len(x),), Vocabulary.SOS, device=x.device)
         ended = torch.zeros_like(word, dtype=torch.bool)
         words = []

@@ -49,7 +49,7 @@ def test_each_row_gets_the_values_of_its_caption_from_the_cache_too(tmp_path, mo
 
 def test_attended_is_the_mean_of_what_the_decoder_read_while_it_wrote():
     decoder, context, read = small_decoder(), padded_context(), []
-    decoder.into_2.register_forward_pre_hook(lambda _, x: read.append(x[0][0, : -decoder.width]))
+    decoder.into_2.register_forward_pre_hook(lambda _, x: read.append(x[0][0, : -decoder.hidden]))
     words, expected = [], []
     for t in (2, 0, 3):  # alone, and cut to different lengths
         read.clear()

@@ -3,7 +3,15 @@
 from scenebench.data.base import Dataset, DatasetOptions
 from scenebench.data.vocabulary import Vocabulary
 from scenebench.errors import InputError
-from scenebench.records import Annotations, Description, FrameArrays, Modality, Predictions, Sample
+from scenebench.records import (
+    Annotations,
+    Description,
+    FrameArrays,
+    Modality,
+    Predictions,
+    Sample,
+    Task,
+)
 
 from .backbones import load_backbone, normalize_pixels
 from .batch import Batch, Sentences, Truth, scene_labels
@@ -23,7 +31,7 @@ from .lstm import CaptionLstm, LstmOptions
 from .means import mean_over
 from .outputs import Captions, Context, Matches, Regions, Targets, pad_regions
 from .photos import ImageFeatures, SceneCnnOptions, check_sides
-from .search import Search, search_words
+from .search import Search, State, Step, search_words
 from .stages import (
     Decoder,
     Detector,
@@ -81,7 +89,10 @@ __all__ = [
     "Sentences",
     "Setup",
     "Stage",
+    "State",
+    "Step",
     "Targets",
+    "Task",
     "Truth",
     "Vocabulary",
     "WordEmbedding",

@@ -9,11 +9,13 @@ MAX_GROWTH = math.log(1000 / 16)  # Faster R-CNN's cap on an offset, which keeps
 
 
 def box_centers(boxes: Tensor) -> Tensor:
+    """The middle (..., 2) or (..., 3) of each box."""
     low, high = boxes.chunk(2, dim=-1)
     return (low + high) / 2
 
 
 def box_sizes(boxes: Tensor) -> Tensor:
+    """The side lengths (..., 2) or (..., 3) of each box."""
     low, high = boxes.chunk(2, dim=-1)
     return high - low
 

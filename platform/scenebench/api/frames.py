@@ -26,6 +26,7 @@ class Frames:
 
     @classmethod
     def of(cls, arrays: FrameArrays) -> "Frames":
+        """From a sample's arrays."""
         return cls(
             colors=torch.tensor(arrays.colors).permute(0, 3, 1, 2),
             depths=torch.from_numpy(arrays.depths.astype("float32")).div_(1000),
@@ -34,6 +35,7 @@ class Frames:
         )
 
     def pick(self, index: Tensor | slice) -> "Frames":
+        """Some of the frames."""
         return Frames(self.colors[index], self.depths[index], self.poses[index], self.intrinsics)
 
     def project(self, points: Tensor) -> tuple[Tensor, Tensor]:

@@ -36,7 +36,11 @@ class Graph:
 
 
 def check_chain(name: str, regions: "Regions", context: "Context") -> None:
-    """Without a graph, nodes are the regions' features, but the stage was built for the items'."""
+    """For an encoder that reads `Context.graph`, or else the regions' features as its nodes.
+
+    Refuses a chain in which it gets no graph, and those features are not as wide as the items
+    that it was built for.
+    """
     if context.graph is None and context.items.shape[-1] != regions.features.shape[-1]:
         raise InputError(
             f"{name} reads a graph, and the encoder before it hands on none. Put {name} earlier "

@@ -9,7 +9,7 @@ import pluggy
 from scenebench.records import Annotations, Predictions, Task
 
 hookspec = pluggy.HookspecMarker("scenebench")
-hookimpl = pluggy.HookimplMarker("scenebench")
+hookimpl = pluggy.HookimplMarker("scenebench")  # decorates a function named as one of `Hooks`
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,10 @@ class Metric:
 
 
 class Hooks:
-    """Called once per process, so load no weights here. A name offered twice is an error."""
+    """A plugin's module implements any of these as a plain function, marked with `@hookimpl`.
+
+    They are called once per process, so load no weights here. A name offered twice is an error.
+    """
 
     @hookspec
     def scenebench_detectors(self) -> Iterable[Component]:

@@ -19,6 +19,7 @@ from .boxes import clip_boxes, decode_boxes, encode_boxes, image_frames
 from .outputs import Captions, Context, Matches
 from .search import Search, State, search_words
 from .stages import Setup
+from .teaching import mean_item
 from .words import WordEmbedding
 
 OFFSET_SPREAD = (0.1, 0.1, 0.2, 0.2)  # box targets are divided by this
@@ -27,6 +28,8 @@ TIME_STEPS = 12  # Yang's released model divides an image's summed box loss by i
 
 @dataclass(frozen=True, kw_only=True)
 class LstmOptions:
+    """The options of `CaptionLstm`. The defaults are Yang's best model."""
+
     width: int = 512  # of each LSTM
     fusion: Literal["late", "early", "none"] = "late"  # where the context joins the region
     operator: Literal["sum", "product", "concatenation"] = "sum"  # how it does
@@ -50,6 +53,7 @@ class CaptionLstm(nn.Module):
 
     def __init__(self, options: LstmOptions, setup: Setup, *, rectify: bool = False) -> None:
         super().__init__()
+        setup.require_features("An LSTM decoder")
         self.options, self.rectify = options, rectify
         width, narrow = options.width, setup.vocabulary.width
         doubled = options.operator == "concatenation"
@@ -100,9 +104,7 @@ class CaptionLstm(nn.Module):
         region = region.relu() if self.rectify else region
         inputs = [region] * len(self.lstms)
         if self.options.fusion != "none":
-            real = context.mask[..., None]
-            items = context.items.where(real, 0).sum(1) / real.sum(1).clamp(min=1)
-            around = (self.project_items or self.project)(self.drop(items))
+            around = (self.project_items or self.project)(self.drop(mean_item(context)))
             if self.options.fusion == "late":
                 inputs[1] = around
             else:
@@ -125,6 +127,8 @@ class CaptionLstm(nn.Module):
         return self._fuse(*state[1 : 2 * self.speakers : 2])
 
     def search(self, first: Tensor, state: State, search: Search) -> Captions:
+        """One caption for each row of `state`, which first reads the vectors `first`."""
+
         def next_word(words: Tensor, state: State) -> tuple[Tensor, State]:
             vectors = state[0].where(words[:, None] == Vocabulary.SOS, self.embed(words))
             state = self.step(vectors, state)
@@ -166,6 +170,7 @@ class CaptionLstm(nn.Module):
         return clip_boxes(decode_boxes(offsets, context.boxes), frames)
 
     def box_loss(self, batch: Batch, matches: Matches, state: State) -> dict[str, Tensor]:
+        """The loss "box" on the offsets from the state that `teach` gave; none without them."""
         if self.locate is None:
             return {}
         wanted = encode_boxes(matches.boxes, matches.proposals)

@@ -72,10 +72,12 @@ class SceneCnnOptions:
             raise ValueError("c must be above 0")
 
     def scene_cnn(self) -> ImageFeatures:
+        """Build the frozen network that these options name."""
         backbone = load_backbone(self.backbone, pretrained=self.pretrained, weights=self.weights)
         return ImageFeatures(backbone, (self.size,), square=True)
 
     def stand_in_notes(self, stage: str) -> tuple[str, ...]:
+        """For `Stage.notes`: without `weights`, that the network is not a Places365 one."""
         if self.weights is not None:
             return ()
         kind = "the ImageNet network" if self.pretrained else "an untrained"
@@ -86,5 +88,6 @@ class SceneCnnOptions:
 
 
 def check_sides(key: str, sides: tuple[int, ...]) -> None:
+    """For an option's `__post_init__`: refuse image sides outside 32 to 2,048 pixels."""
     if not all(MIN_SIDE <= side <= MAX_SIDE for side in sides):
         raise ValueError(f"{key} must be from {MIN_SIDE} to {MAX_SIDE:,} pixels")

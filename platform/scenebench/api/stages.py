@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 from torch import Tensor, nn
 
 from scenebench.data.vocabulary import Vocabulary
+from scenebench.errors import InputError
 from scenebench.records import Modality
 
 from .batch import Batch
@@ -38,9 +39,22 @@ class Setup:
     pool_states: bool = False  # the scene classifier wants the states pooled, not those
     pooled_width: int = 0  # of the pooled vector
 
+    def require_features(self, reader: str) -> None:
+        """Refuse a detector that gives no features, such as `annotated-boxes`."""
+        if not self.region_width:
+            raise InputError(
+                f"{reader} reads the regions' features, and this detector gives none. Choose "
+                "another detector."
+            )
+
 
 class Stage(nn.Module, ABC):
-    """Built as `Stage(options, setup)`, which raises `InputError` if the two cannot work."""
+    """Built as `Stage(options, setup)`, which raises `InputError` if the two cannot work.
+
+    It never writes into its arguments, and its result depends neither on padding nor, in
+    prediction, on the other scenes of the batch. It draws from torch's own generator, and keeps
+    all that it learns in parameters and buffers.
+    """
 
     modalities: ClassVar[tuple[Modality, ...]] = ("scan", "image")
     # Words that it gives to a `WordEmbedding`: their GloVe vectors are read even if no caption
@@ -69,7 +83,10 @@ class Stage(nn.Module, ABC):
 
 
 class Detector(Stage):
-    """A detector that `needs` boxes returns `Truth.boxes` as its regions, in their order."""
+    """Finds regions. `width` is that of its `Regions.features`.
+
+    One that `needs` boxes returns `Truth.boxes` as its regions, in their order.
+    """
 
     # The objectness test. Later stages see regions that score above this, and training targets.
     min_score: float = 0.0
@@ -89,6 +106,12 @@ class Detector(Stage):
 
 
 class RelationEncoder(Stage):
+    """Gives each target a context. `width` is that of its `Context.items` and graph.
+
+    It keeps the targets' order, and `Context.features` as wide as they came. There may be no
+    target, and a scene may have one region or none.
+    """
+
     @abstractmethod
     def forward(
         self, batch: Batch, regions: Regions, targets: Targets, context: Context
@@ -97,6 +120,11 @@ class RelationEncoder(Stage):
 
 
 class Decoder(Stage):
+    """Writes captions. `width` is that of its `Captions.states`, and 0 if it gives none.
+
+    A target may have no real item. `search_words` and `caption_loss` do the loops over words.
+    """
+
     names_scenes: ClassVar[bool] = False  # it gives `Captions.scene_probabilities`
     # It repeats training captions, so the vocabulary keeps rare words and those that GloVe lacks.
     quotes: ClassVar[bool] = False
@@ -123,6 +151,8 @@ class Decoder(Stage):
 
 
 class Selector(Stage):
+    """Chooses and ranks the captions that a run reports. It may `fit`, and is never trained."""
+
     @abstractmethod
     def forward(
         self, batch: Batch, regions: Regions, targets: Targets, captions: Captions
@@ -135,12 +165,16 @@ class Selector(Stage):
 
 
 class RegionClassifier(Stage):
+    """Guesses the scene from each caption. `width` is the number of scene classes."""
+
     @abstractmethod
     def forward(self, batch: Batch, targets: Targets, captions: Captions) -> tuple[Tensor, Losses]:
         """Scene probabilities (M, K) from each caption. The most confident come first."""
 
 
 class Pooling(Stage):
+    """Merges a scene's captioned regions, of which there may be none, into one vector."""
+
     top: int | None = None  # it is given only this many regions of a scene
 
     @abstractmethod
@@ -153,6 +187,8 @@ class Pooling(Stage):
 
 
 class SceneClassifier(Stage):
+    """Names the scene, from the pooled vector, the pixels or both. It learns `scene_labels`."""
+
     reads_states: ClassVar[bool] = False  # sets `Setup.pool_states`, if the decoder has states
 
     @abstractmethod

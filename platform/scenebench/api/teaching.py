@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from scenebench.data.vocabulary import Vocabulary
 
+from .means import mean_over
 from .outputs import Context, Matches
 from .search import State, Step
 
@@ -27,4 +28,4 @@ def caption_loss(step: Step, state: State, matches: Matches) -> Tensor:
     loss = functional.cross_entropy(
         torch.cat(steps), wanted, ignore_index=Vocabulary.PAD, reduction="sum"
     )
-    return loss / (wanted != Vocabulary.PAD).sum().clamp(min=1)
+    return mean_over("words", loss, (wanted != Vocabulary.PAD).sum())

@@ -84,6 +84,7 @@ class Dataset(ABC):
         return self.splits
 
     def is_synthetic(self) -> bool:
+        """Whether the scenes are generated. Their scores are then marked wherever they show."""
         return False
 
     def is_model_labelled(self) -> bool:

@@ -15,6 +15,8 @@ MAX_WORDS = 30  # references are cut here for training, as in the papers
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
+    """The words of a run by id: the training captions', after four markers."""
+
     PAD: ClassVar[int] = 0
     UNK: ClassVar[int] = 1
     SOS: ClassVar[int] = 2
@@ -36,12 +38,15 @@ class Vocabulary:
         return {word: i for i, word in enumerate(self.words) if i >= len(MARKERS)}
 
     def id(self, word: str) -> int:
+        """A word's id, or `UNK`."""
         return self._ids.get(word, self.UNK)
 
     def encode(self, tokens: Sequence[str]) -> list[int]:
+        """The ids of the first 30 words, then `EOS`."""
         return [*map(self.id, tokens[:MAX_WORDS]), self.EOS]
 
     def decode(self, ids: Iterable[int]) -> str:
+        """The caption as text, without its padding, start and end."""
         return " ".join(self.words[i] for i in ids if i not in (self.PAD, self.SOS, self.EOS))
 
 

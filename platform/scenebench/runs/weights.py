@@ -70,8 +70,13 @@ def choose_vocabulary(
     decoder = next((stage.name for stage in spec.stages if stage.kind == "decoder"), None)
     if decoder is None:
         return Vocabulary(MARKERS)
-    lenders = _lenders(load_registry().find("decoder", decoder).component.build.borrows)
-    if checkpoint and checkpoint.weights.keys() & {decoder, *lenders}:
+    build = load_registry().find("decoder", decoder).component.build
+    quotes = build.quotes and decoder not in spec.frozen
+    if (
+        checkpoint
+        and not quotes
+        and checkpoint.weights.keys() & {decoder, *_lenders(build.borrows)}
+    ):
         vocabulary = _with_vectors(spec, checkpoint.vocabulary.words, prune=False)
         # A decoder that learns nothing here keeps its scene words, whatever this data's classes.
         learns = decoder not in spec.frozen and any(s.descriptions for s in training.values())
@@ -84,13 +89,13 @@ def choose_vocabulary(
     def captions() -> Iterator[tuple[str, ...]]:  # millions of them do not fit in a list
         return (d.tokens for i in sorted(training) for d in training[i].descriptions)
 
-    words = choose_words(captions(), spec.words.min_count)
+    words = choose_words(captions(), 1 if quotes else spec.words.min_count)
     if words == MARKERS and any(captions()):
         raise InputError(
             f"words.min_count: no word occurs {spec.words.min_count:,} times in the training "
             "captions. Lower it."
         )
-    vocabulary = _with_vectors(spec, words, prune=True)
+    vocabulary = _with_vectors(spec, words, prune=not quotes)
     counts = Counter(word for tokens in captions() for word in vocabulary.encode(tokens))
     frequencies = tuple(counts[word] for word in range(len(vocabulary)))
     return replace(vocabulary, counts=frequencies, scenes=dataset.scene_classes)

@@ -191,6 +191,13 @@ class DecoderContract(Contract):
         if captions.boxes is not None:
             expect("Captions.boxes", captions.boxes, FLOAT, rows | _corners(inputs))
             expect_corners("Captions.boxes", captions.boxes)
+        require(
+            captions.states is not None or not stage.width,
+            f"Captions.states, since `self.width` is {stage.width}",
+            "None",
+            "A decoder's `width` is that of its states, and later stages are built to read them. "
+            "Give them, or keep your own width under another name.",
+        )
         if captions.states is not None:
             expect("Captions.states", captions.states, FLOAT, rows | {"self.width": stage.width})
         if stage.names_scenes or captions.scene_probabilities is not None:
@@ -242,7 +249,9 @@ class SelectorContract(Contract):
         fix = "Return each caption's index at most once."
         require(distinct == count, "distinct indices", f"{distinct} among {count}", fix)
         require(
-            all((scores[scenes[kept] == scene].diff() <= 0).all() for scene in scenes.unique()),
+            all(
+                (scores[scenes[kept] == scene].diff() <= 0).all() for scene in torch.unique(scenes)
+            ),
             "the best caption first within each scene",
             "scores that rise",
             "Order the indices and the scores by `scores.argsort(descending=True)`.",

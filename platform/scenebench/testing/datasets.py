@@ -106,9 +106,11 @@ class DatasetChecks:
             difference(scenes, handed),
             "Augment a `.copy()`, and return it in new `Annotations`: every epoch reads these.",
         )
-        written = sorted(_listing(self.options.root).items() - files.items())
+        written = sorted(
+            str(file) for file, _ in _listing(self.options.root).items() - files.items()
+        )
         fix = "Keep caches elsewhere: a root may be read-only, or shared."
-        require(not written, "nothing written under the root", written and str(written[0][0]), fix)
+        require(not written, "nothing written under the root", ", ".join(written[:3]), fix)
 
     def seed(self) -> None:
         runs = []
@@ -120,7 +122,7 @@ class DatasetChecks:
             runs.append({"annotations": first, "digest": digest, "samples": samples})
         expect_same(
             "the same annotations, digest and samples twice from one seed",
-            difference(*runs),
+            difference(runs[0], runs[1]),
             "Draw from the `rng` that `sample` is given, and from nothing else.",
         )
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import torch
 
-from scenebench.api import Modality
+from scenebench.api import InputError, Modality
 from scenebench.config import resolve
 from scenebench.engine import Scenes, fit, predict
 from scenebench.engine.batches import collate
@@ -36,7 +36,13 @@ class MethodChecks:
         sizes = [f"dataset.{key}={size}" for key, size in SIZES[self.modality].items()]
         fix = "Change the method's config as the message says. It takes the keys of a config file."
         with attempting(f"in planning it on the preset {preset}", fix):
-            return plan_training(resolve(self.name, preset, [*sizes, *self.overrides]))
+            try:
+                return plan_training(resolve(self.name, preset, [*sizes, *self.overrides]))
+            except InputError as error:
+                if not str(error).startswith("--set"):
+                    raise
+                slip = error
+        raise slip  # the user's, and no fault of the method
 
     def runs(self) -> None:
         spec, device = self.plan.spec, torch.device("cpu")

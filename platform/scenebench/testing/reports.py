@@ -84,9 +84,9 @@ def attempting(what: str, fix: str, *, allow: tuple[type[Exception], ...] = ()) 
     """Turn whatever the plugin's code raises into a fault that names its line."""
     try:
         yield
-    except (FaultError, NotApplicableError, *allow):
-        raise
     except (Exception, SystemExit) as error:
+        if isinstance(error, (FaultError, NotApplicableError, *allow)):
+            raise
         came = f"{type(error).__name__}: {error}".rstrip(": ")
         places = [
             f" ({Path(frame.f_code.co_filename).name}, line {line})"

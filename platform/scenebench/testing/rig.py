@@ -88,7 +88,7 @@ class Rig:
         with torch.no_grad():
             for name, weight in stage.named_parameters():
                 if weight.requires_grad:  # a layer that starts at zero would hide all before it
-                    weight += NUDGE * noise(name, *weight.shape)
+                    weight.add_(noise(name, *weight.shape), alpha=NUDGE)
             if not self.contract.captioner:
                 self.fit(stage)
             if self.trains:

@@ -167,7 +167,7 @@ class StageChecks:
             )
 
     def weights(self) -> None:
-        name, stage, fresh = self.component.name, self.rig.learned(), self.rig.build(seed=1)
+        name, stage, fresh = self.component.name, self.rig.stage, self.rig.build(seed=1)
         fix = (
             "Keep all that is random, learned or fitted in parameters and buffers "
             "(`register_buffer`), and layers in an `nn.ModuleList`. A buffer whose shape only "

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from scenebench.api import (
     Batch,
@@ -13,13 +12,13 @@ from scenebench.api import (
     Matches,
     Search,
     Setup,
-    Vocabulary,
     WordEmbedding,
-    mean_over,
+    caption_loss,
+    mean_item,
     search_words,
 )
 
-from .items import check_items, mean_item
+from .items import check_items
 from .lstm import PlainOptions
 
 State = tuple[Tensor, ...]
@@ -46,13 +45,4 @@ class PlainGru(Decoder):
         return search_words(self.next_word, (self.begin(context),), search)
 
     def losses(self, batch: Batch, context: Context, matches: Matches) -> Losses:
-        state: State = (self.begin(context).index_select(0, matches.target),)
-        steps = []
-        for words in functional.pad(matches.words[:, :-1], (1, 0), value=Vocabulary.SOS).T:
-            logits, state = self.next_word(words, state)
-            steps.append(logits)
-        wanted = matches.words.where(matches.mask[:, None], Vocabulary.PAD).T.flatten()
-        loss = functional.cross_entropy(
-            torch.cat(steps), wanted, ignore_index=Vocabulary.PAD, reduction="sum"
-        )
-        return {"caption": mean_over("words", loss, (wanted != Vocabulary.PAD).sum())}
+        return {"caption": caption_loss(self.next_word, (self.begin(context),), matches)}

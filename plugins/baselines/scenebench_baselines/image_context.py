@@ -26,6 +26,7 @@ class ImageContext(RelationEncoder):
 
     def __init__(self, options: ImageContextOptions, setup: Setup) -> None:
         super().__init__()
+        setup.require_features("image-context")
         self.width = setup.region_width
 
     def forward(

@@ -21,9 +21,10 @@ from scenebench.api import (
     Setup,
     Vocabulary,
     box_iou,
+    mean_item,
 )
 
-from .items import check_items, mean_item
+from .items import check_items
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,8 +51,9 @@ class DecoderOptions:
 class AttentionDecoder(Decoder):
     def __init__(self, options: DecoderOptions, setup: Setup) -> None:
         super().__init__()
+        setup.require_features("attention-gru")
         width, narrow, keys = options.width, options.input_width, options.attention_width
-        self.width, self.label_smoothing = width, options.label_smoothing
+        self.hidden, self.label_smoothing = width, options.label_smoothing
         self.embed = WordEmbedding(setup.vocabulary)
         self.into_1 = Blocks([setup.vocabulary.width, width, setup.region_width], narrow, bias=True)
         self.gru_1 = nn.GRUCell(narrow, width)
@@ -78,7 +79,7 @@ class AttentionDecoder(Decoder):
         learn those frequencies, and take many epochs to recover.
         """
         word, h_2, x = torch.split(self.into_1.weight, self.into_1.widths, dim=1)
-        v, h_1 = self.into_2.weight.tensor_split([-self.width], dim=1)
+        v, h_1 = self.into_2.weight.tensor_split([-self.hidden], dim=1)
         gains = [(word, 2.5), (h_2, 1), (x, 0.5), (v, 0.5), (h_1, 2), (self.classify.weight, 2)]
         for weight, gain in [*gains, (self.gru_1.weight_ih, 1), (self.gru_2.weight_ih, 1)]:
             weight.normal_(std=gain / math.sqrt(weight.shape[1]))
@@ -88,7 +89,7 @@ class AttentionDecoder(Decoder):
     def begin(self, context: Context) -> State:
         """Both zero states, then what is projected once a target and not once a word."""
         x = self.into_1.part(2, self.drop(context.features))
-        h = x.new_zeros(len(x), self.width)
+        h = x.new_zeros(len(x), self.hidden)
         items = self.normalize(context.items)
         return h, h, x, 2 * self.w_11(items), items, context.mask
 
