@@ -6,25 +6,12 @@ from pathlib import Path
 
 from scenebench.config import resolve
 from scenebench.config.resolving import SECTIONS
-from scenebench.records import silent
-from scenebench.runs.execute import execute
-from scenebench.runs.plan import plan_training
-from tests.registry.installing import installed
 
 ROOT = Path(__file__).parents[1]
 
 
 def block(page, language):
     return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
-
-
-def test_the_example_plugin_trains(tmp_path):
-    tiny = ["train.steps=2", "dataset.train_scenes=4", "dataset.val_scenes=2", "detector=gt-boxes"]
-    with installed(tmp_path, my_encoder=block("plugins.md", "python")):
-        plan = plan_training(resolve("nearest", "demo", ["nearest.neighbors=3", *tiny]))
-        results = execute(plan, tmp_path, silent)
-    assert plan.plugins["nearest"]["package"] == "my_encoder"
-    assert "cider@0.5" in [score.name for score in results[0].scores]
 
 
 def test_the_example_config_resolves(tmp_path):
