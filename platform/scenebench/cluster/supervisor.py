@@ -129,6 +129,7 @@ class _Supervisor:
     def _start_ray(self) -> subprocess.Popen[bytes]:
         settings, options = self._settings, self._settings.options
         flags: dict[str, object] = {
+            "node-ip-address": settings.host,
             "temp-dir": settings.scratch,
             "labels": f"{KEY_LABEL}={settings.key}",
             "num-cpus": options.cpus,
@@ -150,8 +151,7 @@ class _Supervisor:
                 "autoscaling-config": options.autoscaling_config,
             }
         words += [f"--{name}={value}" for name, value in flags.items() if value is not None]
-        script = "from scenebench.cluster.ray_start import main; main()"
-        start = [sys.executable, "-P", "-c", script, settings.host]
+        start = [sys.executable, "-P", "-m", "scenebench.cluster.ray_start"]
         # Its advice on stdout includes `ray stop`, which would end every Ray on the host.
         return subprocess.Popen([*start, *words, *options.ray_options], stdout=subprocess.DEVNULL)
 
