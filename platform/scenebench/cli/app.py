@@ -55,7 +55,7 @@ datasets.command("label-scenes")(data.label_scenes)
 app.add_typer(datasets, name="data")
 
 clusters = typer.Typer(help="Start, watch and end a cluster.", no_args_is_help=True)
-for command in (cluster.up, cluster.join, cluster.status, cluster.down):
-    clusters.command()(command)
+for action in (cluster.up, cluster.join, cluster.status, cluster.down):
+    clusters.command()(action)
 clusters.add_typer(recipes.init, name="init")
 app.add_typer(clusters, name="cluster")

@@ -77,7 +77,7 @@ class OnRay:
     """A `Place`. Ray chooses the nodes, and never tries a task again."""
 
     def __init__(self, actor: Any) -> None:
-        ray.cloudpickle.register_pickle_by_value(fitness)
+        ray.cloudpickle.register_pickle_by_value(fitness)  # type: ignore[no-untyped-call]
         self._actor = actor
         # A worker serves one run, so that each has a peak memory and a random state of its own.
         self._enter = ray.remote(max_retries=0, max_calls=1)(fitness.enter)
@@ -88,7 +88,7 @@ class OnRay:
         self._callbacks = ThreadPoolExecutor(16)  # Ray's own thread must not be held up
 
     def nodes(self) -> list[Node]:
-        free = available_resources_per_node()
+        free = available_resources_per_node()  # type: ignore[no-untyped-call]
         return [
             Node(
                 id=node["NodeID"],
@@ -100,7 +100,7 @@ class OnRay:
                 free_gpus=free.get(node["NodeID"], {}).get("GPU", 0),
                 key=node["Labels"].get(KEY_LABEL, ""),
             )
-            for node in ray.nodes()
+            for node in ray.nodes()  # type: ignore[no-untyped-call]
             if node["Alive"]
         ]
 
@@ -143,7 +143,9 @@ class OnRay:
 
     def survey(self, needs: Needs, nodes: Sequence[Node]) -> dict[str, str | None]:
         asked = {
-            node.id: self._lack.options(label_selector={_NODE: node.id}).remote(**vars(needs))
+            node.id: self._lack.options(label_selector={_NODE: node.id}).remote(
+                needs.packages, needs.paths
+            )
             for node in nodes
         }
         ray.wait(list(asked.values()), num_returns=len(asked), timeout=_PATIENCE_SECONDS)

@@ -30,7 +30,7 @@ def find_head(address: str | None) -> str | None:
             f"This SCENEBENCH_HOME has a cluster on {head.host} that listens on loopback alone. "
             "Run this command there, or start that cluster with --host."
         )
-    return head and head.address
+    return head.address if head else None
 
 
 def split(address: str) -> tuple[str, int]:

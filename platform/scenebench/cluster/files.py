@@ -5,8 +5,8 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO
 
 from scenebench.paths import home, replacing
 
@@ -15,7 +15,7 @@ CHECKPOINTS = "checkpoints"  # within a run's folder
 _SPARED_SECONDS = 3600  # a parcel arrives before the run that needs it is stored
 
 
-def pieces(file: BinaryIO) -> Iterator[tuple[int, bytes, bool]]:
+def pieces(file: BufferedIOBase) -> Iterator[tuple[int, bytes, bool]]:
     """Each piece's offset and bytes, and whether it is the last. An empty file has one."""
     while True:
         offset, data = file.tell(), file.read(PIECE)
@@ -62,8 +62,8 @@ def checkpoints(folder: Path) -> list[Path]:
     return sorted((folder / CHECKPOINTS).glob("step-*"))
 
 
-def digest_of(file: BinaryIO) -> str:
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+def digest_of(file: BufferedIOBase) -> str:
+    digest = hashlib.file_digest(file, "sha256").hexdigest()
     file.seek(0)
     return digest
 

@@ -173,7 +173,7 @@ def _start(settings: Settings, head: str) -> Started:
     try:
         note = Note(
             address=head,
-            token_file=file and str(file),
+            token_file=str(file) if file else None,
             host=socket.gethostname(),
             pid=process.pid,
             scratch=str(settings.scratch),

@@ -3,7 +3,8 @@
 import secrets
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO, cast
+from io import BufferedIOBase
+from typing import TYPE_CHECKING, cast
 
 from scenebench.cluster.address import find_head, read_token
 from scenebench.cluster.files import (
@@ -62,7 +63,7 @@ class Desk:
         sweep_parcels(needed)
 
 
-def send(desk: Desk, file: BinaryIO) -> str:
+def send(desk: Desk, file: BufferedIOBase) -> str:
     """Leave a parcel with the desk, unless it has it. Returns its digest."""
     if desk.missing([digest := digest_of(file)]):
         sender = secrets.token_hex(4)

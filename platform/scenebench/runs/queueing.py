@@ -71,7 +71,7 @@ def draft(
                     id=run_id,
                     run=run,
                     group=group,
-                    terms=order and order.to_json(),
+                    terms=order.to_json() if order else None,
                     reused=identity in reused,
                 )
             )
