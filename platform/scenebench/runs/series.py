@@ -100,7 +100,7 @@ def plan_series(desk: Desk, request: Request, report: Report) -> list[Member]:
 def _planned_alike(spec: RunSpec) -> str:
     """What planning reads. A sweep over the learning rate reads its data once."""
     train = TrainOptions(steps=0, self_critical=spec.train.self_critical)
-    return repr((replace(spec, seed=0, train=train).to_json(), spec.notes))
+    return repr((replace(spec, method="", seed=0, train=train).to_json(), spec.notes))
 
 
 def parent_of(desk: Desk, run: Run) -> Parent:
