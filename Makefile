@@ -68,4 +68,4 @@ lock:
 # Two whole installs, from the wheel and from this repository's last commit. Each takes minutes.
 .PHONY: test-install
 test-install: $(VENV)/.developing
-	SCENEBENCH_TEST_INSTALL=1 $(BIN)/pytest tests/test_install.py
+	SCENEBENCH_TEST_INSTALL=1 $(BIN)/pytest tests/test_install.py tests/scaffold/test_outside.py
