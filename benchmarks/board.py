@@ -59,8 +59,9 @@ def _ranking(browser: Browser, store: str, few: int) -> Iterator[Comparison]:
     with board() as port:
         page = browser.new_page()
         first, *later = (_seconds(_open, page, f"http://127.0.0.1:{port}") for _ in range(6))
-        remark = f"a reload; {first:.1f} s on the first visit, with nothing in the browser's cache"
-        yield _row(f"The ranking shows, {store}", statistics.median(later), 2, "s", remark)
+        remark = "the browser has to fetch and compile Streamlit's scripts"
+        yield _row(f"The ranking shows on a first visit, {store}", first, 2, "s", remark)
+        yield _row(f"The ranking shows on a later one, {store}", statistics.median(later), 2, "s")
 
         slowest = max(_filter(page, f"trial-{number}") for number in range(11, 16))
         protocol = _protocol(page, "strict")

@@ -83,10 +83,16 @@ def is_tie(difference: Difference) -> bool | None:
     return difference.low <= 0 <= difference.high
 
 
+def is_quick(metric: str) -> bool:
+    """Caption metrics of scans are resampled in milliseconds. Others can take seconds."""
+    name, _, threshold = metric.partition("@")
+    return bool(threshold) and name.partition("-")[0] in METRICS
+
+
 def _narrowed(stored: Items, metric: str) -> Items:
     """A scan's caption metric needs one table of sums, and mAP takes far longer than all those."""
     name, _, threshold = metric.partition("@")
-    if name.partition("-")[0] in METRICS and (sums := f"sums@{threshold}") in stored:
+    if is_quick(metric) and (sums := f"sums@{threshold}") in stored:
         items = {key: stored[key] for key in ("sizes", sums, "prediction_counts") if key in stored}
         if name.startswith(("cider", "rouge")):  # the further columns are BLEU's and METEOR's
             items[sums] = items[sums][:, : len(METRICS)]

@@ -90,7 +90,7 @@ def _confusion(matrix: Confusion) -> None:
             y=labels,
             texttemplate="%{z}" if len(drawn) <= 20 else "",
             hovertemplate="%{y} taken for %{x}: %{z}<extra></extra>",
-            colorscale=[[0, "rgba(47,127,217,0.05)"], [1, "rgba(47,127,217,0.9)"]],
+            colorscale=[[0, "rgba(47,127,217,0.05)"], [1, "rgba(47,127,217,0.7)"]],
             showscale=False,
             xgap=2,
             ygap=2,

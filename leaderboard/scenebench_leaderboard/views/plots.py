@@ -66,9 +66,9 @@ def _cost(contest: Contest, entries: Sequence[Entry], fact: str) -> None:
         if not frontier or point[1] > frontier[-1][1]:
             frontier.append(point)
     (axis, unit), chart = _AXES[fact], go.Figure()
-    marks = "markers+text" if len(points) <= _LINES else "markers"
+    marks = "markers+text" if len(frontier) <= _LINES else "markers"
     for name, members, manner in (
-        ("Others", [p for p in points[:_POINTS] if p not in frontier], {"mode": marks}),
+        ("Others", [p for p in points[:_POINTS] if p not in frontier], {"mode": "markers"}),
         ("Best for the cost", frontier, {"mode": f"lines+{marks}", "line_shape": "hv"}),
     ):
         chart.add_scatter(
@@ -76,7 +76,7 @@ def _cost(contest: Contest, entries: Sequence[Entry], fact: str) -> None:
             x=[cost * unit for cost, _, _ in members],
             y=[value for _, value, _ in members],
             text=[shortened(entry.label, 36) for _, _, entry in members],
-            textposition="top center" if members is frontier else "bottom center",
+            textposition="top center",
             cliponaxis=False,
             hovertext=[plain(entry.label) for _, _, entry in members],
             hovertemplate="%{hovertext}<br>%{y:.2f} at %{x:,.0f}<extra></extra>",

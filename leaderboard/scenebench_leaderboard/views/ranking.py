@@ -14,7 +14,7 @@ from scenebench.store import Group, Run, read_store
 from ..choosing import Contest, choose_contest, choose_filter, warn_of
 from ..controls import Controls
 from ..downloads import ranking_as
-from ..evidence import Evidence, is_tie
+from ..evidence import Evidence, is_quick, is_tie
 from ..markup import Html, Scale, aside, badges, join, link, table, tag
 from ..notices import explain, notice
 from ..ranking import REPORTED, Entry, Row, rank, reported_entry
@@ -40,7 +40,7 @@ def show(shelf: Shelf, controls: Controls) -> None:
         notice("No row passes these filters.")
         return
 
-    place = st.empty()
+    place = st.container()
     names = shelf.metrics(cohort, protocol)
     columns = [metric, *_companions(metric, names)]
     footer = st.container(horizontal=True, vertical_alignment="bottom")
@@ -65,7 +65,8 @@ def show(shelf: Shelf, controls: Controls) -> None:
     scored = shelf.store.scored([run.id for run in runs], protocol)
     evidence = Evidence(runs, protocol, metric)
     sheet = _Sheet(contest, columns, leader, scored, evidence)
-    if not evidence.ready:  # on a large split the ties take seconds
+    if not evidence.ready and not is_quick(metric):
+        place = place.empty()
         place.html(sheet.html(shown))
     evidence.gather(shelf.store)
     place.html(sheet.html(shown))
@@ -112,7 +113,7 @@ class _Sheet:
             main = [
                 join([tag("b", figure(metric, score.value)), _spread(metric, spread)]),
                 join([bar, aside(span(metric, score.low, score.high))]),
-                self._gap(entry),
+                self._gap(row),
             ]
         others = [figure(n, cells[n].value) if n in cells else "" for n in self.columns[1:]]
         costs = [
@@ -133,11 +134,12 @@ class _Sheet:
         stages = aside(join(entry.tags.stage, " · "))
         return tag("div", name, " ", marks, stages, kind="name")
 
-    def _gap(self, entry: Entry) -> Html | None:
+    def _gap(self, row: Row) -> Html | None:
+        entry = row.entry
         if not (entry.group and self.leader and self.leader.group):
             return None
         if entry is self.leader:
-            return badges(["leader"], "tie")
+            return badges(["leader" if row.rank == 1 else "leads the runs"], "tie")
         if not self.evidence.ready:
             return aside("testing…")
         if not (gap := self.evidence.difference(self.leader.runs, entry.runs)):
