@@ -11,7 +11,7 @@ import streamlit as st
 from scenebench.errors import InputError
 from scenebench.records import Progress, ProtocolResult
 from scenebench.runs.record import flattened, provenance_of
-from scenebench.runs.reproduce import command, config_file
+from scenebench.runs.reproduce import PLUGIN_PATH, command, config_file
 from scenebench.store import Details, Run
 from scenebench.store.records import Attempt
 
@@ -131,6 +131,8 @@ def _reproduce(shelf: Shelf, run: Run, details: Details) -> None:
     if run.origin == "trained":
         name, text = config_file(run, details.spec)
         line.download_button("Download its config", text, name, "text/plain", on_click="ignore")
+        if details.spec.get("snapshots"):
+            explain(f"{PLUGIN_PATH} is the plugin's file or folder: see Provenance.")
 
 
 def _attempts(attempts: Sequence[Attempt]) -> None:

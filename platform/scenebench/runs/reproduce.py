@@ -10,6 +10,8 @@ from scenebench.store import Run
 
 Spec = Mapping[str, Any]
 
+PLUGIN_PATH = "PLUGIN_PATH"  # stands for that of a plugin that is not installed
+
 
 def config_file(run: Run, spec: Spec) -> tuple[str, str]:
     """The name and the text of the file that a trained run's command takes. It has every key."""
@@ -24,6 +26,9 @@ def command(run: Run, spec: Spec, parent: Spec | None = None) -> str:
         changes = _changes(spec["config"], parent["config"] if parent else {})
         return shlex.join(["platform", "evaluate", str(run.parent), *changes])
     words = [spec["config"]["method"], config_file(run, spec)[0]]
+    if spec.get("snapshots"):  # a relation encoder that is named by its path replaces the chain
+        chain = _flow(spec["config"]["relation_encoders"])
+        words = [PLUGIN_PATH, words[1], "--set", f"relation_encoders={chain}"]
     words += ["--from", run.parent] if run.parent else []
     words += [word for name in spec["frozen"] for word in ("--freeze", name)]
     return shlex.join(["platform", "submit", *words, "--rerun"])
