@@ -18,7 +18,7 @@ from scenebench.cluster.orders import Needs
 from scenebench.cluster.processes import followers
 from scenebench.errors import InputError
 from scenebench.runs import control
-from scenebench.runs.desk import reach, send
+from scenebench.runs.desk import fetch, reach, send
 from scenebench.runs.venues import venue_of
 from tests.cli.conftest import platform  # noqa: F401
 from tests.cluster import works
@@ -77,6 +77,7 @@ def test_runs_share_a_gpu_wait_with_a_reason_and_can_be_cancelled(head, platform
     assert (status, json.loads(out)["attempt"]) == (0, 2)
     assert json.loads(out)["metrics"][0]["value"] > 0  # the step that it went on from
 
+    assert first.id in platform("export", first.id, "--format=csv")[1]
     with reach() as desk:
         spans = [a for run in (first, second, third) for a in desk.store.attempts(run.id)]
     for three in combinations(spans, 3):
@@ -84,6 +85,9 @@ def test_runs_share_a_gpu_wait_with_a_reason_and_can_be_cancelled(head, platform
     assert platform("delete", third.id)[0] == 0
     assert not (head.home / "runs" / third.id).exists()
     assert list(home.iterdir()) == []
+    with reach() as desk:
+        fetch(desk, f"runs/{first.id}/predictions.json")
+    assert (first.folder / "predictions.json").read_text() == "{}"
 
 
 def test_a_node_of_another_version_or_without_the_data_is_named_and_takes_no_run(head, tmp_path):

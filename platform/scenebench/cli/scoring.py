@@ -9,7 +9,7 @@ import typer
 from scenebench.errors import InputError
 
 from .details import print_details
-from .options import AsJson, RunReference
+from .options import Address, AsJson, RunReference
 from .printing import notes_json, print_notes, print_run, run_json
 from .terminal import print_json, print_table, say, warn
 
@@ -145,12 +145,15 @@ def compare(
     first: RunReference,
     second: RunReference,
     protocol: ProtocolName = None,
+    address: Address = None,
     as_json: AsJson = False,
 ) -> None:
     """Tell whether two runs, or two groups of seeds, differ by more than noise."""
     from scenebench.runs.compare import compare as compare_runs
+    from scenebench.runs.desk import reach
 
-    comparison = compare_runs(first, second, protocol=protocol)
+    with reach(address) as desk:
+        comparison = desk.call(compare_runs, first, second, protocol=protocol)
     if not as_json:
         _print_comparison(comparison)
         return
@@ -221,22 +224,30 @@ def export(
         Path | None,
         typer.Option(help="Instead, write one run's predictions here, as `score` reads them."),
     ] = None,
+    address: Address = None,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
 ) -> None:
     """Print scores as a table, or write a run's predictions to a file."""
+    from scenebench.runs.desk import reach
     from scenebench.runs.export import export as export_table
     from scenebench.runs.export import export_predictions
 
     if predictions is None:
         chosen = metrics.replace(",", " ").split()
         format = "json" if as_json else (format or "markdown").lower()
-        table = export_table(
-            runs or (), protocol=protocol, metrics=chosen, format=format, against=against
-        )
+        with reach(address) as desk:
+            table = desk.call(
+                export_table,
+                runs or (),
+                protocol=protocol,
+                metrics=chosen,
+                format=format,
+                against=against,
+            )
         say(table.removesuffix("\n"))
     elif not runs or len(runs) > 1 or protocol or metrics or format or against:
         raise InputError("--predictions takes one run, and no option of a table.")
     elif as_json:
-        print_json({"predictions": str(export_predictions(runs[0], predictions))})
+        print_json({"predictions": str(export_predictions(runs[0], predictions, address))})
     else:
-        warn(f"Wrote {export_predictions(runs[0], predictions)}")
+        warn(f"Wrote {export_predictions(runs[0], predictions, address)}")

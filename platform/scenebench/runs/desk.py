@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 from scenebench.cluster.address import find_head, read_token
 from scenebench.cluster.files import (
     digest_of,
+    download,
     keep_parcel,
     parcel_name,
     pieces,
@@ -37,9 +38,12 @@ class Desk:
         """A piece of a file, which is named by its path from the home."""
         return read_piece(name, offset)
 
+    def has(self, name: str) -> bool:
+        return (home() / name).is_file()
+
     def read_log(self, run_id: str, offset: int) -> bytes | None:
         name = f"runs/{run_id}/log.txt"
-        return read_piece(name, offset) if (home() / name).is_file() else None
+        return read_piece(name, offset) if self.has(name) else None
 
     def newest_checkpoint(self, run_id: str) -> str | None:
         from .folders import newest_checkpoint
@@ -61,6 +65,12 @@ class Desk:
             return {digest for order in orders for digest in order.parcels}
 
         sweep_parcels(needed)
+
+
+def fetch(desk: Desk, name: str) -> None:
+    """Copy a finished run's file into this home, if only a head has it."""
+    if not (home() / name).exists() and desk.has(name):
+        download(desk.read, name, home() / name)
 
 
 def send(desk: Desk, file: BufferedIOBase) -> str:

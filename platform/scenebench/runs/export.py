@@ -17,6 +17,7 @@ from scenebench.records import Predictions
 from scenebench.store import Group, Run, grouped, headline, open_store
 
 from .compare import compare
+from .desk import fetch, reach
 from .finished import finished_group
 from .partitions import partition_means
 from .tables import FORMATS, GAIN, Cell, Row
@@ -112,10 +113,11 @@ def _chosen(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(chosen))
 
 
-def export_predictions(reference: str, target: str | Path) -> Path:
+def export_predictions(reference: str, target: str | Path, address: str | None = None) -> Path:
     """Write a run's predictions: plain for images, as the Scan2Cap benchmark takes for scans."""
-    with open_store() as store:
-        run = store.find(reference)
+    with reach(address) as desk:
+        run = desk.store.find(reference)
+        fetch(desk, f"runs/{run.id}/predictions.json")
     saved = run.folder / "predictions.json"
     if run.status != "finished":
         raise InputError(f"{reference!r} is {run.status}. Only a finished run has predictions.")

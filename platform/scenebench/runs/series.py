@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from scenebench.cluster.files import download
 from scenebench.config import (
     MAX_RUNS,
     MAX_SEED,
@@ -19,11 +18,10 @@ from scenebench.config import (
 from scenebench.engine import TrainOptions
 from scenebench.errors import InputError
 from scenebench.metrics import choose_protocol
-from scenebench.paths import home
 from scenebench.records import Report
 from scenebench.store import Run, check_name
 
-from .desk import Desk
+from .desk import Desk, fetch
 from .finished import with_weights
 from .plan import Parent, Plan, as_parent, plan_training
 
@@ -106,8 +104,8 @@ def _planned_alike(spec: RunSpec) -> str:
 def parent_of(desk: Desk, run: Run) -> Parent:
     """Planning reads its weights, which are fetched if only a head has them."""
     details = desk.store.details(run.id)
-    if (name := desk.newest_checkpoint(run.id)) and not (home() / name).exists():
-        download(desk.read, name, home() / name)
+    if name := desk.newest_checkpoint(run.id):
+        fetch(desk, name)
     return Parent(run.id, run.folder, details.training_ids, details.spec)
 
 
