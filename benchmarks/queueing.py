@@ -92,7 +92,7 @@ def _job(port: int, token: str) -> None:
 
 
 def _real_overhead() -> float:
-    time.sleep(2)
+    time.sleep(3)
     (run,) = scenebench.submit("more", SMALLEST, rerun=True, announce=lambda line: None)
     with reach() as desk:
         (attempt,) = desk.store.attempts(run.id)
@@ -102,7 +102,7 @@ def _real_overhead() -> float:
 
 
 def _seconds(call) -> float:
-    time.sleep(2)  # for what the last one left going, such as a spare worker's start
+    time.sleep(3)  # for what the last one left going, such as a spare worker's start
     start = time.perf_counter()
     call()
     return time.perf_counter() - start

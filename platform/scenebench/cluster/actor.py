@@ -3,6 +3,7 @@
 import logging
 import os
 import pkgutil
+import threading
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -69,7 +70,7 @@ class OwnerActor:
         """A worker's call of its `Link`."""
         answer = getattr(self._desk.link, name)(*arguments)
         if name == "begin" and answer and self._lasting:
-            self._place.start_spare(arguments[1].node)
+            self._place.keep_spare(arguments[0], arguments[1].node)
         return answer
 
 
@@ -120,9 +121,15 @@ class OnRay:
 
         task.future().add_done_callback(lambda future: self._callbacks.submit(tell, future))
 
-    def start_spare(self, node: str) -> None:
-        """Leave an idle worker on the node, so that its next run need not wait for one."""
-        self._spare.options(label_selector={_NODE: node}).remote()
+    def keep_spare(self, key: str, node: str) -> None:
+        """Have an idle worker on the node now and after this attempt, for its next run."""
+        spare = self._spare.options(label_selector={_NODE: node})
+        spare.remote()
+        if found := self._tasks.get(key):
+            # A moment later, or the worker that is about to exit would pass for the spare.
+            found[0].future().add_done_callback(
+                lambda _: threading.Timer(0.5, spare.remote).start()
+            )
 
     def withdraw(self, key: str, seat: Seat | None) -> None:
         if found := self._tasks.get(key):

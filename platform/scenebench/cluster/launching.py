@@ -27,6 +27,7 @@ _OF_THE_AUTOSCALER = ("RAY_CLOUD_INSTANCE_ID", "RAY_NODE_TYPE_NAME")
 _TUNING = {
     "RAY_enable_worker_prestart": "0",  # a run takes one worker, not one for each CPU
     "RAY_prestart_worker_first_driver": "0",
+    "RAY_idle_worker_killing_time_threshold_ms": "86400000",  # the spare for the next run
     "RAY_worker_niceness": "0",  # on a busy host the owner would miss its heartbeats
     "RAY_health_check_timeout_ms": "3000",  # a node that is cut off is dead in half a minute
 }
