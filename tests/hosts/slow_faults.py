@@ -190,6 +190,7 @@ def test_owner_killed_during_the_final_write(cluster, lab, moment):
             assert database.query(f"{seen} WHERE id = %s", *case.ids) == [("running", 0)]
     finally:
         database.query("DROP FUNCTION stall CASCADE")
+    wait_for(lambda: lab.head.run("ss", "-Htln", "sport = :6380"), "Ray to restart the owner")
     cluster.check(case, attempts=attempts, retries=0)
     assert case.spans(*case.holds) == [(1, STEPS)]  # it was not trained again
 

@@ -15,7 +15,7 @@ def store(lab):
     start_slurm(lab)
     lab.desk.environment["SCENEBENCH_HOME"] = f"{SHARED}/scenebench"
     script = f"--out={SHARED}/cluster.sbatch"
-    lab.desk.run("platform", "cluster", "init", "slurm", "--cpus=2", "--idle=60", script)
+    lab.desk.run("platform", "cluster", "init", "slurm", "--cpus=2", script)
     return lab.folder / "shared/scenebench"
 
 
@@ -88,7 +88,7 @@ def test_a_run_checkpoints_and_moves_on_at_wall_time_and_at_preemption(lab, stor
 
     before = endings()
     host = second["host"].name
-    urgent = sbatch(lab, "--partition=urgent", f"--nodelist={host}", "-c4", "--wrap=sleep 3600")
+    sbatch(lab, "--partition=urgent", f"--nodelist={host}", "-c4", "--wrap=sleep 3600")
     let_the_step_end(1, before)
     [third] = case.held(past=2, attempt=2)
     case.release()
@@ -101,9 +101,13 @@ def test_a_run_checkpoints_and_moves_on_at_wall_time_and_at_preemption(lab, stor
     undisturbed.release()
     undisturbed.submit()
     assert outcome(run, store) == outcome(*undisturbed.ended(), store)
-
-    lab.desk.run("scancel", urgent)
     update(f"NodeName={first['host'].name}", "State=RESUME")
-    wait_for_no_jobs(lab)  # an idle job gives its node back
+
+
+def test_an_idle_job_gives_its_node_back(lab):
+    lab.desk.run("platform", "cluster", "init", "slurm", "--cpus=1", "--gpus=0", "--idle=30")
+    job = sbatch(lab, "cluster.sbatch")
+    wait_for_no_jobs(lab)
     assert "JobState=COMPLETED" in lab.desk.run("scontrol", "show", "job", job)
+    assert "No run for 30 s" in (lab.folder / "shared" / f"slurm-{job}.out").read_text()
     assert not any(each.name() == "raylet" for host in lab.nodes for each in host.processes())

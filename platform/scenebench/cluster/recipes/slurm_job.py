@@ -91,6 +91,8 @@ class Job:
     def _keep(self, command: str, *options: str) -> None:
         """Start a node, unless this job has it. The store lets only one head start."""
         if not self._has(command) and not self.stopping.is_set():
+            if command == "up":
+                print("Starting a head. If another job is first, this one joins it.", flush=True)
             common = [f"--host={_own_address()}", "--block", f"--grace={WARNING_SECONDS - 30}"]
             self.nodes[command] = subprocess.Popen(
                 [*_PLATFORM, "cluster", command, *options, *common]
