@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.testing.conftest import no_plugin_stays_loaded  # noqa: F401
+from tests.registry.test_snapshots import encoder, write
 
 FAULTY = Path(__file__).parents[1] / "testing" / "faulty.py"
 
@@ -52,3 +52,9 @@ def test_bad_input_gets_one_message(platform, arguments, message):
     status, out, err = platform("plugins", "check", *arguments)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_a_stage_named_as_a_key_of_configs_is_refused(platform, tmp_path):
+    file = write(tmp_path / "mine.py", encoder(names=("train",)))
+    status, _, err = platform("plugins", "check", file)
+    assert (status, "is a key of configs" in err) == (2, True)

@@ -40,7 +40,10 @@ def test_built_in_stages_arrive_through_entry_points():
     [
         ("import missing_library", "ModuleNotFoundError"),
         ("raise SystemExit('no CUDA')", "no CUDA"),
-        (plugin(hook="scenebench_relation_encoder"), "unknown hook"),
+        (plugin(hook="scenebench_relation_encoder"), "Did you mean 'scenebench_relation_encoders'"),
+        (plugin().replace("yield", "return"), "must return a list"),
+        (plugin().replace("Options, Mine", "Options(), Mine"), "do not call them"),
+        (plugin().replace("pass\n\n@hook", "modalities = ()\n\n@hook"), "as in ('scan',)"),
         (plugin(base="Decoder"), "must extend RelationEncoder"),
         (plugin(name="My.Encoder"), "lower-case"),
         ("x = 1\n1 / 0", "at broken.py line 2"),
@@ -60,15 +63,35 @@ def test_a_broken_plugin_is_listed_and_the_others_work(tmp_path, source, error):
 
 
 def test_a_name_claimed_twice_names_both_and_spares_the_rest(tmp_path):
-    with installed(tmp_path, rival=plugin("slgc")) as registry:
-        with pytest.raises(InputError, match=r"scenebench .* and rival"):
-            resolve("slgc", "demo")
-        with pytest.raises(InputError, match=r"scenebench .* and rival"):
-            resolve("more", "demo", ["relation_encoders=[slgc]"])
-        # MORE means its own.
-        assert resolve("more", "demo").stages[1].options.neighbors == 4
-        assert "rival" in registry.problems[0].error
-        assert registry.find("relation-encoder", "otag").package == "scenebench"
+    with installed(tmp_path, first=plugin(), second=plugin()) as registry:
+        for name, overrides in (("mine", []), ("more", ["relation_encoders=[mine]"])):
+            with pytest.raises(InputError, match=r"first .* and second|second .* and first"):
+                resolve(name, "demo", overrides)
+        assert "is offered by" in registry.problems[0].error
+        assert resolve("more", "demo").notes == ()
+
+
+@pytest.mark.parametrize("name", ["slgc", "more"])
+def test_a_built_in_name_keeps_its_meaning_and_the_run_says_so(tmp_path, name):
+    usual = resolve(name, "demo")
+    with installed(tmp_path, rival=plugin(name)) as registry:
+        spec = resolve(name, "demo")
+        assert (spec.to_json(), spec.plugins()) == (usual.to_json(), usual.plugins())
+        (problem,) = registry.problems
+        assert f"{name!r} of rival is ignored" in problem.error
+        assert problem.error in spec.notes
+        assert problem.error not in resolve("scan2cap", "demo").notes
+
+
+def test_the_source_hash_of_a_partial_follows_the_module_that_offers_it(tmp_path):
+    source = (
+        "from functools import partial\nfrom scenebench.api import Metric, hookimpl\n@hookimpl\n"
+        "def scenebench_metrics(): yield Metric('mine', 'scan-captioning', partial(dict))\n"
+    )
+    with installed(tmp_path, mine=source) as registry:
+        before = registry.find("metric", "mine").source_hash()
+        (tmp_path / "mine.py").write_text(source + "# edited")
+        assert registry.find("metric", "mine").source_hash() != before
 
 
 def test_the_source_hash_follows_the_source(tmp_path):

@@ -123,6 +123,51 @@ def test_what_is_named_now_replaces_other_copies_of_itself(tmp_path):
         assert snapshot.digest not in stored["snapshots"]
 
 
+def test_an_edit_is_never_answered_by_an_earlier_run(tmp_path):
+    file = write(tmp_path / "pack/__init__.py", "from .inner import *")
+    inner = write(tmp_path / "pack/inner.py", encoder())
+
+    def submit():
+        overrides = [*TINY, "detector=gt-boxes", "dataset.points=0"]
+        return scenebench.submit(file, "demo", overrides=overrides, in_process=True)[0].id
+
+    first = submit()
+    assert submit() == first
+    times = inner.stat()
+    write(inner, encoder().replace("(context.items)", "(-context.items)"))
+    os.utime(inner, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert submit() != first
+
+
+@pytest.mark.parametrize(
+    ("plugin", "neighbor", "remedy"),
+    [
+        ("mine.py", "helper.py", "Put both in one package"),
+        ("mine.py", "helper/layers.py", "Put both in one package"),
+        ("pack/__init__.py", "helper.py", "Put both in one package"),
+        ("pack/__init__.py", "pack/helper.py", "Import it relatively"),
+    ],
+)
+def test_an_import_of_what_is_not_copied_is_refused(
+    tmp_path, monkeypatch, plugin, neighbor, remedy
+):
+    monkeypatch.syspath_prepend(tmp_path)  # as under a script, where the import would work
+    write(tmp_path / neighbor, "")
+    with pytest.raises(InputError, match=remedy):
+        select(str(write(tmp_path / plugin, "import helper\n" + encoder())))
+
+
+def test_a_neighbor_with_a_librarys_name_is_not_taken_for_it(tmp_path):
+    for neighbor in ("dataclasses.py", "torch/notes.py", "scenebench/notes.py"):
+        write(tmp_path / neighbor, "")
+    assert select(str(write(tmp_path / "mine.py", encoder())))
+
+
+def test_an_option_under_the_files_name_is_pointed_to_the_stage(tmp_path):
+    with pytest.raises(InputError, match=r"mine\.width"):
+        resolve(str(write(tmp_path / "ev.py", encoder())), "demo", ["ev.width=3"])
+
+
 def test_a_config_lists_further_paths_and_a_colon_chooses(tmp_path):
     file = write(tmp_path / "two.py", encoder(names=("mine", "yours")))
     config = write(tmp_path / "c.yaml", "extends: demo\nplugins: [two.py]")
@@ -135,7 +180,8 @@ def test_a_config_lists_further_paths_and_a_colon_chooses(tmp_path):
     ("name", "source", "message"),
     [
         ("a.py", encoder(names=("a", "b")), r"offers a, b. Choose one, as in .*a.py:a"),
-        ("a.py", encoder(names=("slgc",)), r"offered by scenebench .* and a "),
+        ("a.py", encoder(names=("slgc",)), "'slgc' is built into scenebench"),
+        ("a.py", encoder(names=("more",)), "'more' is built into scenebench"),
         ("a.py", "\nimport missing", r"did not load. ModuleNotFoundError.* at a.py line 2"),
         ("a.py", "def f(:", r"SyntaxError.*a.py, line 1"),
         ("a.py", "", "offers nothing"),

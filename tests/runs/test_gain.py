@@ -7,7 +7,9 @@ import scenebench
 from scenebench.metrics import Difference
 from scenebench.runs.gain import Command, describe_gain, verdict
 from scenebench.store import open_store
+from tests.examples.test_transformer import PACKAGE
 from tests.registry.test_snapshots import TINY, encoder, write
+from tests.scaffold.sizes import small
 
 LAYOUT = [*TINY, "detector=gt-boxes", "dataset.points=0", "dataset.val_scenes=6"]
 
@@ -66,6 +68,19 @@ def test_the_base_keeps_what_it_shares_with_the_run(tmp_path):
     assert "slgc.layers=2" in words
     assert chain[0] not in words
     assert f'plugins=["{file}"]' in words  # or the config's `mine` would be unknown
+
+
+def test_a_swap_into_another_setting_has_no_base():
+    command = Command("more", "demo", [*TINY, "detector=gt-boxes"])
+    text = gain(submit(command), command)
+    assert "in the layout setting, and more in the detected setting" in text
+    assert "platform submit" not in text
+
+
+def test_a_method_that_cannot_read_the_data_is_no_base():
+    overrides = [*small("stage", "demo-images"), "detector=rpn"]
+    command = Command(f"{PACKAGE}:transformer", "demo-images", overrides)
+    assert "cannot take these settings. votenet takes scans" in gain(submit(command), command)
 
 
 def test_a_plain_method_has_no_base(tmp_path):

@@ -16,6 +16,8 @@ def plan(tmp_path, source, *overrides):
     [
         ("setup.context_width", "128", [], "width 96, and its layer `project` takes 128"),
         ("self.width = options.width", "self.width = 9", [], "width 8, and its `self.width` is 9"),
+        ("super().__init__()", "pass", [], r"mine cannot be built. .*widths_of.py line 14"),
+        ("self.width = options.width", "pass", [], "cannot be built. .*plugins check` on mine"),
         ("", "", ["relation_encoders=[mine,otag]"], "otag reads a graph"),
         (
             "(RelationEncoder):",

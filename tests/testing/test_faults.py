@@ -1,5 +1,6 @@
 """Each check catches its own faults, and no other check's."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,18 @@ from tests.testing.faulty import OFFERS
 
 FILE = Path(__file__).with_name("faulty.py")
 NAMES = {kind: [item.name for item in items] for kind, items in OFFERS.items()}
+MESSAGES = {
+    "encoder-shapes-wrong-width": (
+        r"Expected: Context.items as torch.float32 of shape \(T=\d+, K, self.width=9\)\s+"
+        r"Came: +torch.float32 of shape \(\d+, 2, 8\)\s+Fix: +Have `self.width` say"
+    ),
+    "encoder-shapes-peeks": r"AttributeError: .*\(faulty.py, line \d+\)\s+Fix: .*`needs`",
+    "encoder-inputs-in-place": r"Came: +regions.features changed by up to",
+    "encoder-gradients-detached": r"Came: +none for project.weight, project.bias\n",
+    "method-builds-unknown-key": r"unknown key 'train.rate'",
+    "method-builds-two-modalities": r"rpn takes images, but the data set holds scans",
+    "pooling-small-scenes-division": r"to be finite, .*on a scene with no region\n",
+}
 
 
 def check(name, folder):
@@ -27,6 +40,7 @@ def test_a_fault_fails_its_own_check_and_no_other(kind, name, tmp_path):
     assert name.startswith(f"{kind}-{failed}-"), str(report)
     outcome = next(outcome for outcome in report.outcomes if outcome.check == failed)
     assert all([outcome.expected, outcome.came, outcome.fix])
+    assert re.search(MESSAGES.get(name, ""), str(report)), str(report)
 
 
 @pytest.mark.parametrize("kind", NAMES)
@@ -39,25 +53,10 @@ def test_the_sound_plugin_passes_and_each_of_its_checks_has_a_faulty_one(kind, t
         assert any(name.startswith(f"{family}-{outcome.check}-") for name in NAMES[family])
 
 
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [
-        (
-            "encoder-shapes-wrong-width",
-            r"Expected: Context.items as torch.float32 of shape \(T=\d+, K, self.width=9\)\s+"
-            r"Came: +torch.float32 of shape \(\d+, 2, 8\)\s+Fix: +Have `self.width` say",
-        ),
-        ("encoder-shapes-peeks", r"AttributeError: .*\(faulty.py, line \d+\)\s+Fix: .*`needs`"),
-        ("encoder-inputs-in-place", r"Came: +regions.features changed by up to"),
-        ("encoder-gradients-detached", r"Came: +none for project.weight, project.bias\n"),
-        ("method-builds-unknown-key", r"unknown key 'train.rate'"),
-        ("method-builds-two-modalities", r"rpn takes images, but the data set holds scans"),
-        ("pooling-small-scenes-division", r"to be finite, .*on a scene with no region\n"),
-    ],
-)
-def test_a_test_is_told_what_was_expected_what_came_and_the_fix(name, message):
-    with pytest.raises(AssertionError, match=message):
-        assert_conforms(f"{FILE}:{name}")
+def test_an_authors_test_fails_with_the_report():
+    with pytest.raises(AssertionError, match=MESSAGES["encoder-shapes-wrong-width"]):
+        assert_conforms(f"{FILE}:encoder-shapes-wrong-width")
+    assert MESSAGES.keys() <= {name for names in NAMES.values() for name in names}
 
 
 def test_the_callers_random_numbers_and_gradient_mode_change_nothing():

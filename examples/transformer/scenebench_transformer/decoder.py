@@ -17,6 +17,7 @@ from scenebench.api import (
     Setup,
     Vocabulary,
     WordEmbedding,
+    mean_over,
     search_words,
 )
 
@@ -67,7 +68,7 @@ class TransformerDecoder(Decoder):
         loss = functional.cross_entropy(
             logits, matches.words[due], reduction="sum", label_smoothing=self.label_smoothing
         )
-        return {"caption": loss / due.sum().clamp(min=1)}
+        return {"caption": mean_over("words", loss, due.sum())}
 
     def remember(self, context: Context) -> tuple[Tensor, Tensor]:
         """The memory (T, 1 + K, C) and its mask. The target leads, so no memory is empty."""

@@ -44,7 +44,8 @@ class Metric:
 class Hooks:
     """A plugin's module implements any of these as a plain function, marked with `@hookimpl`.
 
-    They are called once per process, so load no weights here. A name offered twice is an error.
+    They are called once per process, so load no weights here. A name is unique among all
+    plugins, and an offer under a built-in name is ignored.
     """
 
     @hookspec

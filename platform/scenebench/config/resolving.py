@@ -9,7 +9,7 @@ from pydantic import Field
 from scenebench.api import Search
 from scenebench.engine import TrainOptions
 from scenebench.errors import InputError
-from scenebench.registry import CORE, STAGE_KINDS, Entry, load_registry, submitted
+from scenebench.registry import STAGE_KINDS, load_registry, name_taken, submitted
 from scenebench.suggestions import suggest
 
 from .layers import FILE_KEYS, Layer, Setting, config_layers, merge, override_layer
@@ -107,6 +107,8 @@ def resolve(
     chosen = [k for k in STAGE_KINDS if final[k] != usual[k] and STAGE_KEYS[k] in typed.values]
     chosen = [entry.kind] if entry.kind in STAGE_KINDS else chosen
     inherited = still_used(inherited, spec)
+    used = {base, *names, spec.dataset.name, *spec.metrics}
+    notes += [name_taken(each) for each in registry.ignored if each.name in used]
     notes += [f"{each.package} runs as it was in the earlier run." for each in inherited]
     return replace(
         spec,
@@ -173,12 +175,12 @@ def _build(base: str, settings: dict[str, Setting], strict: Collection[Layer]) -
         for name in names:
             if name in (*RESERVED, *(stage.name for stage in stages)):
                 raise InputError(f"The name {name!r} stands for two things in this run. Keep one.")
-            options = _find(kind, name, settings[STAGE_KEYS[kind]]).component.options
+            options = load_registry().find(kind, name).component.options
             stages.append(Choice(kind, name, build_options(options, name, settings)))
     _refuse_unknown(settings, stages, strict)
     metrics = _value(settings, "metrics", tuple[str, ...], ())
     for name in metrics:
-        _find("metric", name, settings["metrics"])
+        load_registry().find("metric", name)
     return RunSpec(
         method=base,
         base_method=base,
@@ -188,12 +190,6 @@ def _build(base: str, settings: dict[str, Setting], strict: Collection[Layer]) -
         metrics=metrics,
         **{name: build_options(cls, name, settings) for name, cls in SECTIONS.items()},
     )
-
-
-def _find(kind: str, name: str, setting: Setting) -> Entry:
-    if setting.layer.users:
-        return load_registry().find_among([kind], name, kind.replace("-", " "))
-    return load_registry().find(kind, name)
 
 
 def _value(settings: Mapping[str, Setting], key: str, hint: Any, default: Any) -> Any:
@@ -218,7 +214,7 @@ def _dataset(settings: Mapping[str, Setting]) -> Choice:
     name = _value(settings, "dataset.name", str, None)
     if name is None:
         raise InputError("The config names no data set. Add `extends: PRESET` or `dataset.name`.")
-    options = _find("dataset", name, settings["dataset.name"]).component.options
+    options = load_registry().find("dataset", name).component.options
     known = {f"dataset.{field.name}" for field in fields(options)}
     # When the user changes the data set, a preset's keys for the former one lapse.
     changed = settings["dataset.name"].layer.users
@@ -231,11 +227,10 @@ def _refuse_unknown(
     settings: Mapping[str, Setting], stages: list[Choice], strict: Collection[Layer]
 ) -> None:
     """A file may hold options for stages that this run lacks. In `strict` they are a slip."""
-    offers = sorted(load_registry().entries, key=lambda entry: entry.package == CORE)
-    installed = {e.name: e.component for e in offers if e.kind in STAGE_KINDS}
+    installed = {e.name: e.component for e in load_registry().entries if e.kind in STAGE_KINDS}
     used = {"dataset", *SECTIONS, *(stage.name for stage in stages)}
     for key, setting in settings.items():
-        section, dot, _ = key.partition(".")
+        section, dot, option = key.partition(".")
         if key in PLAIN_KEYS or (dot and section in used) or not setting.layer.users:
             continue
         place = setting.layer.source
@@ -247,7 +242,9 @@ def _refuse_unknown(
             sections = {**SECTIONS, **{name: item.options for name, item in installed.items()}}
             known = [f"{name}.{f.name}" for name, cls in sections.items() for f in fields(cls)]
             known += [*PLAIN_KEYS, *FILE_KEYS, "dataset.name", "dataset.root", "dataset.split"]
-            known = [k for k in known if k.endswith(f".{key}")] or known
+            # A section named after the plugin's file, say, means one of this run's.
+            near = {f"{name}.{option}" for name in used if setting.layer in strict} & {*known}
+            known = [k for k in known if k.endswith(f".{key}")] or [*near] or known
             raise InputError(f"{place}: unknown key {key!r}. {suggest(key, known)}")
         if setting.layer in strict:
             names = ", ".join(stage.name for stage in stages)

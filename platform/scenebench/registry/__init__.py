@@ -1,7 +1,7 @@
 """Finding and loading plugins."""
 
-from .entries import CORE, KINDS, STAGE_KINDS, Entry, Problem, Registry
-from .loading import load_registry, use_snapshots
+from .entries import CORE, KINDS, STAGE_KINDS, Entry, Problem, Registry, name_taken
+from .loading import explain, load_registry, use_snapshots
 from .references import load_paths, module_in_use, select, split_reference, submitted
 from .snapshots import Snapshot, known_snapshot
 
@@ -13,10 +13,12 @@ __all__ = [
     "Problem",
     "Registry",
     "Snapshot",
+    "explain",
     "known_snapshot",
     "load_paths",
     "load_registry",
     "module_in_use",
+    "name_taken",
     "select",
     "split_reference",
     "submitted",

@@ -12,7 +12,7 @@ from scenebench import api
 from scenebench.errors import InputError
 from scenebench.suggestions import suggest
 
-from .snapshots import Snapshot
+from .snapshots import Snapshot, top_level
 
 CORE = "scenebench"  # the package of the built-in plugins
 # In the order of the pipeline.
@@ -36,6 +36,11 @@ class Entry:
     version: str
     component: Any  # a `Method` or a `Metric` for those kinds, else a `Component`
     snapshot: Snapshot | None = None  # of a plugin given by its path
+    module: str = CORE  # the top-level one of its entry point
+
+    @property
+    def built_in(self) -> bool:
+        return self.package == CORE and self.snapshot is None
 
     def provenance(self) -> dict[str, str]:
         """`path` is where a snapshot lies within SCENEBENCH_HOME."""
@@ -43,12 +48,14 @@ class Entry:
         return facts | ({"path": f"plugins/{self.snapshot.digest}"} if self.snapshot else {})
 
     def source_hash(self) -> str:
-        """Of all Python files in the top-level package, or the module, that defines it."""
+        """Of all Python files in the top-level packages, or modules, that offer and define it."""
         if self.snapshot:
             return self.snapshot.digest
         code = self.component.measure if self.kind == "metric" else self.component.build
-        source = Path(inspect.getfile(__import__(code.__module__.partition(".")[0])))
-        files = sorted(source.parent.rglob("*.py")) if source.stem == "__init__" else [source]
+        files = []
+        for module in sorted({self.module, top_level(code.__module__)}):
+            source = Path(inspect.getfile(__import__(module)))
+            files += sorted(source.parent.rglob("*.py")) if source.stem == "__init__" else [source]
         return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 
@@ -63,19 +70,15 @@ class Problem:
 class Registry:
     entries: tuple[Entry, ...]
     problems: tuple[Problem, ...]
+    ignored: tuple[Entry, ...] = ()  # other plugins' offers under built-in names
 
     def find(self, kind: str, name: str) -> Entry:
-        """As a method or a preset means it: no plugin can take a built-in name from them."""
-        for entry in self.entries:
-            if (entry.kind, entry.name, entry.package) == (kind, name, CORE) and not entry.snapshot:
-                return entry
         return self.find_among([kind], name, kind.replace("-", " "))
 
     def offered_by(self, snapshot: Snapshot) -> tuple[Entry, ...]:
         return tuple(entry for entry in self.entries if entry.snapshot == snapshot)
 
     def find_among(self, kinds: Collection[str], name: str, noun: str) -> Entry:
-        """As a user means it, who may mean either of two that share the name."""
         offered = [entry for entry in self.entries if entry.kind in kinds]
         found = [entry for entry in offered if entry.name == name]
         if len(found) > 1:
@@ -87,6 +90,13 @@ class Registry:
                 hint = f"For the folder, write ./{name}"
             raise InputError(f"No {noun} is named {name!r}. {hint}{broken}")
         return found[0]
+
+
+def name_taken(entry: Entry) -> str:
+    return (
+        f"The {entry.kind} {entry.name!r} of {entry.package} is ignored, since that name is built "
+        f"into scenebench. Rename it, as in my-{entry.name}."
+    )
 
 
 def clash(entries: Collection[Entry]) -> str:

@@ -8,7 +8,7 @@ import json
 import re
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
@@ -23,10 +23,13 @@ import pluggy
 from scenebench.api import API_VERSION, Component, Dataset, DatasetOptions, Method, Metric, Stage
 from scenebench.api.hooks import Hooks
 from scenebench.data.catalog import BUILT_IN
+from scenebench.suggestions import suggest
 
-from .entries import CORE, KINDS, STAGE_KINDS, Entry, Problem, Registry, clash
+from .entries import CORE, KINDS, STAGE_KINDS, Entry, Problem, Registry, clash, name_taken
 from .importing import in_use, mount
 from .snapshots import Snapshot, top_level
+
+_HOOKS = {f"scenebench_{kind.replace('-', '_')}s": kind for kind in KINDS}
 
 
 def use_snapshots(snapshots: Sequence[Snapshot]) -> Registry:
@@ -49,17 +52,24 @@ def load_registry() -> Registry:
                 _check_version(point)
                 offers = list(_offers(point.load()))
         except (Exception, SystemExit) as error:  # a plugin may fail in any way
-            problems.append(Problem(f"{package} ({point.value})", _explain(error, point), snapshot))
+            cause = explain(error, point.value)
+            problems.append(Problem(f"{package} ({point.value})", cause, snapshot))
         else:
-            entries += [Entry(k, item.name, package, release, item, snapshot) for k, item in offers]
+            origin = snapshot, top_level(point.value)
+            entries += [Entry(k, item.name, package, release, item, *origin) for k, item in offers]
 
+    # Built-in names always mean the same, so that no plugin can stop or change a preset's run.
+    reserved = {entry.name for entry in entries if entry.built_in}
+    ignored = tuple(entry for entry in entries if entry.name in reserved and not entry.built_in)
+    entries = [entry for entry in entries if entry.built_in or entry.name not in reserved]
+    problems += [Problem(entry.package, name_taken(entry)) for entry in ignored]
     entries.sort(key=lambda entry: (KINDS.index(entry.kind), entry.name))
     for name, group in groupby(sorted(entries, key=attrgetter("name")), key=attrgetter("name")):
         claims = list(group)
         kinds, packages = {e.kind for e in claims}, {e.package for e in claims}
         if len(kinds) < len(claims) or len(packages) > 1:  # one package may name a method so too
             problems.append(Problem(f"The name {name}", clash(claims)))
-    return Registry(tuple(entries), tuple(problems))
+    return Registry(tuple(entries), tuple(problems), ignored)
 
 
 def _points() -> Iterator[tuple[EntryPoint, str, str, Snapshot | None]]:
@@ -97,13 +107,12 @@ def _check_version(point: EntryPoint) -> None:
                     )
 
 
-def _explain(error: BaseException, point: EntryPoint) -> str:
-    """With the last line of the plugin's own code that ran."""
-    module = top_level(point.value)
+def explain(error: BaseException, module: str) -> str:
+    """With the last line that ran in the top-level package of `module`."""
     places = [
         f", at {Path(frame.f_code.co_filename).name} line {line}"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if top_level(frame.f_globals.get("__name__", "")) == module
+        if top_level(frame.f_globals.get("__name__", "")) == top_level(module)
     ]
     return f"{type(error).__name__}: {error}{places[-1] if places else ''}"
 
@@ -112,9 +121,12 @@ def _offers(plugin: object) -> Iterator[tuple[str, Component | Method | Metric]]
     manager = pluggy.PluginManager("scenebench")
     manager.add_hookspecs(Hooks)
     manager.register(plugin)
-    manager.check_pending()  # refuses a misspelt hook
-    for kind in KINDS:
-        for items in getattr(manager.hook, f"scenebench_{kind.replace('-', '_')}s")():
+    for hook in sorted(vars(manager.hook).keys() - _HOOKS.keys()):
+        raise TypeError(f"unknown hook {hook!r}. {suggest(hook, _HOOKS)}")
+    for hook, kind in _HOOKS.items():
+        for items in getattr(manager.hook, hook)():
+            if not isinstance(items, Iterable):
+                raise TypeError(f"{hook} must return a list. Put what it offers in [brackets]")
             for item in items:
                 _check(kind, item)
                 yield kind, item
@@ -131,14 +143,23 @@ def _check(kind: str, item: object) -> None:
         json.dumps({**item.config}, default=str)
     if isinstance(item, Component):
         base = STAGE_KINDS.get(kind, Dataset)
+        usage = f'Write Component("{item.name}", OptionsClass, {base.__name__}Class)'
+        if not (isinstance(item.options, type) and isinstance(item.build, type)):
+            raise TypeError(f"{item.name}: give classes, and do not call them. {usage}")
         if not issubclass(item.build, base):
-            raise TypeError(f"{item.name}: {item.build.__name__} must extend {base.__name__}")
+            raise TypeError(
+                f"{item.name}: {item.build.__name__} must extend {base.__name__}. {usage}"
+            )
         if not is_dataclass(item.options):
             raise TypeError(f"{item.name}: its options must be a dataclass")
         for field in fields(item.options):
             if field.default_factory is not MISSING:
                 json.dumps(field.default_factory(), default=str)
-        if issubclass(item.build, Stage) and not {*item.build.modalities} <= {*Stage.modalities}:
-            raise TypeError(f"{item.name}: `modalities` must be a tuple of 'scan' and 'image'")
+        if issubclass(item.build, Stage) and not (
+            set() < {*item.build.modalities} <= {*Stage.modalities}
+        ):
+            raise TypeError(
+                f"{item.name}: `modalities` must be a tuple of 'scan' and 'image', as in ('scan',)"
+            )
         if kind == "dataset" and not issubclass(item.options, DatasetOptions):
             raise TypeError(f"{item.name}: its options must extend DatasetOptions")

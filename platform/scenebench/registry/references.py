@@ -1,8 +1,10 @@
 """What a user means by PLUGIN: a name, a path, or PATH:NAME."""
 
+import ast
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,7 +14,7 @@ from scenebench.suggestions import suggest
 
 from .entries import CORE, KINDS, STAGE_KINDS, Entry
 from .loading import load_registry, use_snapshots
-from .snapshots import Snapshot, take_snapshot, top_level
+from .snapshots import Snapshot, layout_of, take_snapshot, top_level
 
 
 def split_reference(reference: str) -> tuple[Path | None, str | None]:
@@ -28,6 +30,7 @@ def split_reference(reference: str) -> tuple[Path | None, str | None]:
 def load_paths(paths: Sequence[Path]) -> tuple[Snapshot, ...]:
     """Copy the plugins at these paths, and use them in this process."""
     use_snapshots(())
+    paths = [path.parent if path.name == "__init__.py" else path for path in paths]
     snapshots = {path: take_snapshot(path) for path in paths}
     taken: dict[str, Path] = {}
     for path, snapshot in snapshots.items():
@@ -36,11 +39,18 @@ def load_paths(paths: Sequence[Path]) -> tuple[Snapshot, ...]:
                 raise InputError(
                     f"{path}: its module {module} would hide another of that name. Rename it."
                 )
+        _refuse_left_behind(path)
     registry = use_snapshots(tuple(snapshots.values()))
     for path, snapshot in snapshots.items():
         for problem in registry.problems:
             if problem.snapshot == snapshot:
                 raise InputError(f"{path} did not load. {problem.error}")
+        for entry in registry.ignored:
+            if entry.snapshot == snapshot:
+                raise InputError(
+                    f"{path}: the name {entry.name!r} is built into scenebench. Give its "
+                    f"{entry.kind} another, such as my-{entry.name}."
+                )
         for entry in registry.offered_by(snapshot):
             registry.find_among([entry.kind], entry.name, entry.kind)  # refuses a name in use
         if not registry.offered_by(snapshot):
@@ -90,6 +100,34 @@ def _named(entries: tuple[Entry, ...], name: str | None, path: Path) -> tuple[En
     if found := tuple(entry for entry in entries if entry.name == name):
         return found
     raise InputError(f"{path} offers no {name!r}. {suggest(name, {e.name for e in entries})}")
+
+
+def _refuse_left_behind(path: Path) -> None:
+    """Under a script or a notebook such an import works, and an edit of its file goes unseen."""
+    _, sources, files = layout_of(path)
+    for file in (file for file in files.values() if file.suffix == ".py"):
+        folders = sorted({file.parent, *(source.parent for source in sources.values())})
+        for module in sorted({*_imports(file)} - {*sources, file.stem, CORE, "scenebench_kernels"}):
+            for near in (folder / name for folder in folders for name in (f"{module}.py", module)):
+                is_code = near.is_file() if near.suffix else any(near.glob("*.py"))
+                if is_code and not module_in_use(module, near):
+                    remedy = f"Import it relatively, as in `from . import {module}`."
+                    if not any(map(near.is_relative_to, sources.values())):
+                        remedy = (
+                            "A run would get no copy of it. Put both in one package (a folder with "
+                            f"an __init__.py), name that, and write `from . import {module}`."
+                        )
+                    raise InputError(f"{file} imports {near}. {remedy}")
+
+
+def _imports(file: Path) -> Iterator[str]:
+    """The top-level modules of its absolute imports."""
+    with suppress(SyntaxError):  # importing it says where
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (top_level(alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield top_level(node.module)
 
 
 def _hides(module: str, source: Path) -> bool:

@@ -80,8 +80,8 @@ def top_level(point: str) -> str:
     return re.split(r"[.:]", point)[0].strip()
 
 
-def take_snapshot(path: Path) -> Snapshot:
-    """Of a `.py` file, a package's folder, or a project whose entry points name its packages."""
+def layout_of(path: Path) -> tuple[dict[str, Any], dict[str, Path], dict[str, Path]]:
+    """Its manifest, its top-level modules, and its files by their names in the archive."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a plugin's folder or its .py file.")
     if (project := path / "pyproject.toml").is_file():
@@ -97,6 +97,12 @@ def take_snapshot(path: Path) -> Snapshot:
             "__init__.py. `platform plugins new KIND NAME` writes one."
         )
     files = dict(sorted(each for item in sources.items() for each in _files(*item)))
+    return manifest, sources, files
+
+
+def take_snapshot(path: Path) -> Snapshot:
+    """Of a `.py` file, a package's folder, or a project whose entry points name its packages."""
+    manifest, _, files = layout_of(path)
     sizes = {file: file.stat().st_size for file in files.values()}
     if sum(sizes.values()) > MAX_BYTES:
         raise InputError(

@@ -8,14 +8,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from scenebench.config import RunSpec, resolve, variants
+from scenebench.config.resolving import CAPTIONER
 from scenebench.config.spec import STAGE_KEYS
+from scenebench.data.vocabulary import MARKERS, Vocabulary
 from scenebench.errors import InputError
 from scenebench.metrics import Difference, differences
+from scenebench.records import Setting
 from scenebench.registry import split_reference
 from scenebench.store import Group, Reader, Run, decimals, grouped, headline
 
 from .ablations import Recipe, arms, differing_stage, stages_of, stored_recipes
 from .compare import results_under
+from .plan import open_dataset
+from .weights import assemble
 
 _RECOGNIZING = ("region-classifier", "pooling", "scene-classifier")
 
@@ -62,6 +67,8 @@ def _describe(store: Reader, group: Group, command: Command) -> str:
     method = details.spec["config"]["method"]
     try:
         remake, specs = _base(command, method, kind, [p.name for p in mine.stages(kind)], parent)
+        # Only these two kinds are ever oracles.
+        setting = _setting(specs[0]) if kind in ("detector", "decoder") else run.setting
     except InputError as error:
         return f"{run.method} has no base run: {method} cannot take these settings. {error}"
     recipes = [recipe for spec in specs if (recipe := _recipe(run, spec))]
@@ -70,6 +77,11 @@ def _describe(store: Reader, group: Group, command: Command) -> str:
     base = next((recipe for recipe in recipes if differing_stage(mine, recipe) == kind), None)
     if base is None:
         return f"{run.method} differs from {method} in more than its {kind}, so it has no base run."
+    if setting != run.setting:
+        return (
+            f"{run.method} has no base run: it is in the {run.setting} setting, and {method} in "
+            f"the {setting} setting. Scores are not compared across settings."
+        )
 
     matching = arms([each for each in store.apply(stored_recipes, run) if each[1] == base], {})
     found = [each for arm in matching for each in arm.runs]
@@ -133,6 +145,13 @@ def _base(
             raise
         # The config may name what only that plugin offers: its options, or another of its stages.
         return attempt(f"plugins={json.dumps([str(path)])}")
+
+
+def _setting(spec: RunSpec) -> Setting:
+    """A stage may declare its needs only as it is built."""
+    captioner = replace(spec, stages=tuple(s for s in spec.stages if s.kind in CAPTIONER))
+    dataset = open_dataset(spec)
+    return assemble(captioner, dataset, Vocabulary(MARKERS, scenes=dataset.scene_classes)).setting
 
 
 def _recipe(like: Run, spec: RunSpec) -> Recipe | None:

@@ -12,7 +12,7 @@ from scenebench.config import RunSpec
 from scenebench.data.glove import read_glove
 from scenebench.data.vocabulary import MARKERS, choose_words
 from scenebench.engine import Checkpoint, Pipeline, build_pipeline, is_out_of_memory, weights_within
-from scenebench.registry import load_registry
+from scenebench.registry import explain, load_registry
 
 CHECKPOINTS = "checkpoints"  # within a run's folder
 
@@ -50,10 +50,17 @@ def build_stages(spec: RunSpec, setup: Setup, fresh: Collection[str] = ()) -> Pi
         with weights_within(memory // 2):  # their gradients take as much again
             return build_pipeline(stages, setup, spec.search, spec.seed, restored)
     except Exception as error:
-        if not is_out_of_memory(error):
-            raise
         built = {type(frame.f_locals.get("self")) for frame, _ in walk_tb(error.__traceback__)}
-        name = next((name for name, build, _ in stages if build in built), "The model")
+        name, build = next(((n, b) for n, b, _ in stages if b in built), ("The model", None))
+        if not is_out_of_memory(error):
+            added = [s.name for s in spec.stages if not registry.find(s.kind, s.name).built_in]
+            if isinstance(error, InputError) or not added:
+                raise
+            # A built-in stage may trip over the width that an added one declared.
+            raise InputError(
+                f"{name} cannot be built. {explain(error, build.__module__ if build else '')}. "
+                f"Run `platform plugins check` on {name if name in added else ' and '.join(added)}."
+            ) from error
         raise InputError(
             f"{name} is too large for this machine's {memory / 1e9:.0f} GB of memory. Lower its "
             "widths or its number of layers, or those of the stages and word vectors that it reads."

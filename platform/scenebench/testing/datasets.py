@@ -16,7 +16,7 @@ from scenebench.api import Annotations, Component, Dataset, DatasetOptions, Inpu
 from scenebench.api.multiview import paint_points
 from scenebench.records import Modality, Task, fingerprint
 
-from .reports import Check, attempting, given
+from .reports import Check, NotApplicableError, attempting, given
 from .values import describe, difference, expect, expect_corners, expect_same, expect_type, require
 
 SCENES = 4  # of each split
@@ -89,7 +89,9 @@ class DatasetChecks:
 
     def splits(self) -> None:
         training, *scored = self.annotations.values()
-        shared = sorted(training.keys() & scored[0].keys()) if scored else []
+        if not scored:
+            raise NotApplicableError("only train is read")
+        shared = sorted(training.keys() & scored[0].keys())
         require(
             not shared,
             "no scored scene in train",
@@ -127,6 +129,8 @@ class DatasetChecks:
         )
 
     def batch(self) -> None:
+        if self.dataset.modality == "image":
+            raise NotApplicableError("images may differ in size")
         samples = [sample for _, sample in _samples(self.dataset, self.scenes)]
         counts = sorted({len(s.points) for s in samples if s.points is not None})
         require(

@@ -11,7 +11,7 @@ from scenebench.api import Component, InputError, Modality, Setup, Stage
 from scenebench.api.backbones import restoring
 from scenebench.engine import is_fitted
 from scenebench.engine.batches import map_tensors
-from scenebench.engine.prediction import with_classes as with_classes
+from scenebench.engine.prediction import with_classes
 
 from .contracts import Contract, Result
 from .inputs import Case, Inputs, noise

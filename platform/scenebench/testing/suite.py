@@ -9,6 +9,7 @@ import torch
 from scenebench.api import InputError, Modality
 from scenebench.config.layers import config_layers, merge, override_layer
 from scenebench.config.offers import modalities_of
+from scenebench.config.resolving import RESERVED
 from scenebench.config.validation import build_options
 from scenebench.registry import STAGE_KINDS, Entry, select, split_reference
 
@@ -63,13 +64,9 @@ def _checks(
         for modality in modalities_of(entry) or ("scan",):  # planning says why it has none
             yield modality, MethodChecks(address, modality, overrides)
     else:
-        modalities = component.build.modalities
-        if not modalities or not PRESETS.keys() >= set(modalities):
-            raise InputError(
-                f"{entry.name}: `modalities` cannot be {modalities!r}. Make it a tuple of "
-                '"scan", "image" or both, as in ("scan",).'
-            )
-        for modality in modalities:
+        if entry.name in RESERVED:
+            raise InputError(f"{entry.name!r} is a key of configs, so no stage can have that name.")
+        for modality in component.build.modalities:
             options = _options(entry, overrides, PRESETS[modality])
             yield modality, StageChecks(component, options, CONTRACTS[entry.kind], modality)
 

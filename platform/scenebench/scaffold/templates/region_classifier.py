@@ -27,7 +27,8 @@ class Classifier(api.RegionClassifier):
         logits, losses = self.classify((self.embed(captions.words) * written).sum(1)), {}  # (M, K)
         if self.training and len(logits):
             labels = api.scene_labels(batch)[targets.scene[captions.target]]
-            losses["scene"] = nn.functional.cross_entropy(logits, labels)
+            total = nn.functional.cross_entropy(logits, labels, reduction="sum")
+            losses["scene"] = api.mean_over("captions", total, len(labels))
         return logits.softmax(-1), losses
 
 
