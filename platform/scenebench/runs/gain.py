@@ -169,7 +169,7 @@ def _compare(store: Reader, group: Group, base: Group, kind: str) -> list[str]:
     name = headline([row.name for row in rows])
     row, d = next(row for row in rows if row.name == name), decimals(name)
     interval = "" if row.low is None else f", 95% interval [{row.low:+.{d}f}, {row.high:+.{d}f}]"
-    ids = {each.group or each.id for each in base.runs}
+    ids = {each.group if len(base.runs) > 1 and each.group else each.id for each in base.runs}
     return [
         f"Against {base.id} ({', '.join(each.id for each in base.runs)}), which has the same data, "
         f"start and training{', on synthetic data' if run.synthetic else ''}:",
