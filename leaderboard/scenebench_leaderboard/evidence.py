@@ -45,9 +45,9 @@ class Evidence:
     def gather(self, store: Surveyor) -> Evidence:
         lacking = [run_id for run_id, slot in self._slots.items() if not slot.filled]
         for start in range(0, len(lacking), _AT_ONCE):
-            found = store.items(lacking[start : start + _AT_ONCE], self._protocol)
-            for run_id, stored in found.items():
-                slot = self._slots[run_id]
+            found = store.items(wanted := lacking[start : start + _AT_ONCE], self._protocol)
+            for run_id in wanted:  # one that was not scored under the protocol has no items
+                slot, stored = self._slots[run_id], found.get(run_id, {})
                 if "sizes" in stored:
                     items = _narrowed(stored, self._metric)
                     slot.sizes = items["sizes"]
@@ -57,15 +57,17 @@ class Evidence:
 
     def difference(self, first: Sequence[Run], second: Sequence[Run]) -> Difference | None:
         """`second` minus `first`. None where a run has no per-item scores of the metric."""
-        return self._paired(self._estimators(first), second)
+        return self._paired(self._estimators(first), second, first[0])
 
     def interval(self, runs: Sequence[Run]) -> Score | None:
         """The mean of the runs, with the noise of scenes and of seeds."""
-        mean = self._paired([lambda weights: {self._metric: np.zeros(len(weights))}], runs)
+        mean = self._paired([lambda draws: {self._metric: np.zeros(len(draws))}], runs, runs[0])
         return in_range(Score(mean.name, mean.second, mean.low, mean.high)) if mean else None
 
-    def _paired(self, first: Sequence[Estimator], runs: Sequence[Run]) -> Difference | None:
-        second, sizes = self._estimators(runs), self._slots[runs[0].id].sizes
+    def _paired(
+        self, first: Sequence[Estimator], runs: Sequence[Run], sized: Run
+    ) -> Difference | None:
+        second, sizes = self._estimators(runs), self._slots[sized.id].sizes
         if not first or not second or sizes is None:
             return None
         return paired_differences(first, second, sizes=sizes)[0]

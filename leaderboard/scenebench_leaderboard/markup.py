@@ -12,7 +12,8 @@ class Html(str):
 def join(parts: Iterable[object], between: str = "") -> Html:
     """None is left out."""
     pieces = (p if isinstance(p, Html) else html.escape(str(p)) for p in parts if p is not None)
-    return Html(html.escape(between).join(pieces))
+    text = html.escape(between).join(pieces)
+    return Html(text.encode(errors="replace").decode())  # JSON can hold half a surrogate pair
 
 
 def tag(name: str, *children: object, kind: str = "", **attributes: object) -> Html:

@@ -159,14 +159,14 @@ tables:
 
   - task: image-captioning
     dataset: vg-13k
-    split: test
+    split: unstated
     source: much-3
     apart: the paper's scene labels were never released
     metrics: [map, map-with-scene-words]
     rows:
       - {method: "Yang 2017, re-implemented", scores: [8.84, null]}
-      - {method: MUCH LSTM-C, remark: scene words inferred, scores: [null, 12.33]}
-      - {method: MUCH LSTM-N, remark: scene words inferred, scores: [null, 13.06]}
+      - {method: MUCH LSTM-C, remark: evidently counts its scene words, scores: [null, 12.33]}
+      - {method: MUCH LSTM-N, remark: evidently counts its scene words, scores: [null, 13.06]}
 
   - task: scene-recognition
     split: test

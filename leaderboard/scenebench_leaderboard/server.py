@@ -6,14 +6,17 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from scenebench.cluster.quiet import quiet_environment
+from scenebench.cluster.quiet import LOOPBACK, quiet_environment
 from scenebench.errors import InputError
+from scenebench.paths import READ_ONLY
 from scenebench.store import read_store
 
+_LOCAL = (LOOPBACK, "localhost", "::1")
 _OPTIONS = {
     "server.fileWatcherType": "none",
     "client.toolbarMode": "viewer",  # no button that deploys to Streamlit's cloud
     "client.showErrorDetails": "type",  # the traceback goes to the terminal alone
+    "client.showErrorLinks": "false",  # which would hand the error to a search engine
     "theme.light.primaryColor": "#2f7fd9",
     "theme.dark.primaryColor": "#2f7fd9",
     "runner.magicEnabled": "false",
@@ -33,7 +36,9 @@ def serve(host: str, port: int) -> None:
             "Choose another --port or --host."
         ) from None
     with read_store():  # an unusable store is best reported here, in the terminal
-        os.environ.update(quiet_environment("streamlit", host))
+        os.environ.update(quiet_environment("streamlit", host) | {READ_ONLY: "1"})
+    if host in _LOCAL:  # or any web page could read the board, by pointing its own name here
+        os.environ.setdefault("STREAMLIT_SERVER_ALLOWED_HOSTS", " ".join(_LOCAL))
     _warm_up()
 
     from streamlit import net_util

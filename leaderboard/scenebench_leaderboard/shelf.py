@@ -27,9 +27,9 @@ class Kept:
                 self._answers.pop(key, None)  # first, so that two are never in memory
                 self._answers[key] = stamp, read()
             self._answers.move_to_end(key)
+            answer: T = self._answers[key][1]
             if len(self._answers) > self._most:
                 self._answers.popitem(last=False)
-            answer: T = self._answers[key][1]
             return answer
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+READ_ONLY = "SCENEBENCH_READ_ONLY"  # in the environment of a process that fills no cache
+
 
 def user_path(path: str | Path) -> Path:
     """Where a path that a user typed leads. No shell expands the `~` of `--root=~/data`."""
@@ -24,7 +26,8 @@ def cache_folder(name: str) -> Path:
     """The folder of one cache, created if need be. All in it can be built again."""
     root = os.environ.get("SCENEBENCH_CACHE") or home() / "cache"
     folder = Path(root).expanduser().absolute() / name
-    folder.mkdir(parents=True, exist_ok=True)
+    if READ_ONLY not in os.environ:
+        folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import socket
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +13,8 @@ from urllib.parse import urlencode, urlsplit
 import psutil
 import pytest
 from playwright.sync_api import expect
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from scenebench.records import Progress
 from scenebench.runs.compare import compare
@@ -44,7 +47,7 @@ def tab(served, real):
     hosts, faults = set(), []
     listeners = {
         "request": lambda request: hosts.add(urlsplit(request.url).hostname),
-        "websocket": lambda socket: hosts.add(urlsplit(socket.url).hostname),
+        "websocket": lambda stream: hosts.add(urlsplit(stream.url).hostname),
         "pageerror": lambda error: faults.append(error),
         "dialog": lambda dialog: faults.append(dialog),
     }
@@ -107,6 +110,12 @@ def test_the_ranking_filters_downloads_and_comes_back_from_a_link(tab):
     rows = list(csv.DictReader(io.StringIO(downloaded(tab, "Download CSV"))))
     assert [row["name"] for row in rows[:2]] == ["copied", f"'{NAME}"]
     assert float(rows[1]["cider@0.5"]) == pytest.approx(gap.second)
+    assert [row["marks"].rpartition("; ")[2] for row in rows] == [
+        "best run",
+        "tie with the best run",
+        *["synthetic data"] * 3,
+    ]
+    assert float(rows[1]["gain in cider@0.5 over the best run low"]) == pytest.approx(gap.low)
     latex = downloaded(tab, "Download LaTeX")
     assert r"{*}{*}\$x\${*}{*} \textless{}img" in latex
     assert r"5\% a\_b" in latex
@@ -239,6 +248,11 @@ def test_the_board_follows_its_store_without_a_restart(page, home):
         page.goto(f"http://127.0.0.1:{port}")
         expect(page.get_by_text("platform submit more demo")).to_be_visible()
         assert list(home.iterdir()) == []
+        with (  # as a page would ask whose own name leads to this machine
+            socket.create_connection(("127.0.0.1", port)) as line,
+            pytest.raises(InvalidStatus, match="403"),
+        ):
+            connect(f"ws://a.invalid:{port}/_stcore/stream", sock=line, proxy=None).close()
 
         with open_store() as store:
             finished(store, 70.0, name="ours")

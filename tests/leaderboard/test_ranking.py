@@ -1,5 +1,7 @@
+from csv import DictReader
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -7,7 +9,10 @@ from scenebench.cluster import quiet_environment
 from scenebench.metrics import PROTOCOLS
 from scenebench.records import ProtocolResult, Score
 from scenebench.store import Cohort, open_store
+from scenebench.store.surveying import Surveyor
+from scenebench_leaderboard import downloads
 from scenebench_leaderboard.downloads import ranking_as
+from scenebench_leaderboard.evidence import Evidence
 from scenebench_leaderboard.markup import Html, tag
 from scenebench_leaderboard.ranking import Filter, rank, reported_entry
 from scenebench_leaderboard.reported import beside, figures
@@ -64,15 +69,46 @@ def test_a_download_marks_a_paper_as_reported():
         finished(store, 70.0, name="ours", self_critical=True)
         papers = beside(SCANREFER, "vote2cap", official=True)[:1]
         entries = [*Shelf(store).entries(SCANREFER), *map(reported_entry, papers)]
+        metric = "cider@0.5"
         latex, csv = (
-            ranking_as(form, store, SCANREFER, "vote2cap", entries, ["cider@0.5"])
+            ranking_as(form, Surveyor(store), SCANREFER, "vote2cap", entries, metric, [metric])
             for form in ("latex", "csv")
         )
-    assert "ours (self-critical) & 1 & 70.00" in latex
+    assert "ours (self-critical, best run) & 1 & 70.00" in latex
     assert "Vote2Cap-DETR (reported: second-hand" in latex
     assert r"& n/a & 61.81 \\" in latex
     assert csv.splitlines()[2].startswith(",Vote2Cap-DETR,")
     assert "reported: " in csv.splitlines()[2]
+
+
+def test_a_download_says_which_rows_it_did_not_pair(monkeypatch):
+    monkeypatch.setattr(downloads, "_PAIRED", 3)
+    crowd(5)
+    with open_store() as store:
+        shelf, metric = Shelf(store), "cider@0.5"
+        values = shelf.values(SCANREFER, "vote2cap", metric)
+        entries = [row.entry for row in rank(shelf.entries(SCANREFER), metric, values)]
+        text = ranking_as("csv", shelf.store, SCANREFER, "vote2cap", entries, metric, [metric])
+    best, *rows = DictReader(text.splitlines())
+    assert best["marks"] == "synthetic data; best run"
+    assert ["not tested" in row["marks"] for row in rows] == [False, False, True, True]
+    for row in rows[:2]:
+        gain = float(row["gain in cider@0.5 over the best run"])
+        assert gain == pytest.approx(float(row[metric]) - float(best[metric]))
+
+
+def test_a_run_without_the_protocol_does_not_keep_the_ties_waiting():
+    with open_store() as store:
+        run = finished(store)
+        evidence = Evidence([run], "d3net", "cider@0.5")
+        assert "d3net" not in run.scores
+        assert not evidence.ready
+        assert evidence.gather(Surveyor(store)).ready
+    assert evidence.difference([run], [run]) is None
+
+
+def test_half_a_surrogate_pair_can_be_sent():
+    assert tag("td", "a\ud83d").encode() == b"<td>a?</td>"
 
 
 def test_the_queries_do_not_grow_with_the_runs(tmp_path, monkeypatch):

@@ -14,16 +14,19 @@ from scenebench.metrics import write_predictions
 from scenebench.metrics.images.matching import box_iou
 from scenebench.metrics.images.protocols import IMAGE_PROTOCOLS
 from scenebench.metrics.images.wording import Wording
+from scenebench.paths import READ_ONLY
 from scenebench.records import Predictions
 from scenebench.runs.compare import compare
 from scenebench.runs.reproduce import command, config_file
 from scenebench.store import open_store
 from scenebench.store.surveying import Surveyor
 from scenebench_leaderboard.evidence import Evidence, is_tie
+from scenebench_leaderboard.examples import sources
 from scenebench_leaderboard.examples.findings import findings
 from scenebench_leaderboard.examples.scores import scene_scores
 from scenebench_leaderboard.examples.sheet import document
 from scenebench_leaderboard.examples.sources import gather, saved_scene
+from scenebench_leaderboard.shelf import Kept
 from tests.cli.conftest import platform  # noqa: F401
 
 
@@ -97,6 +100,21 @@ def test_boxes_and_text_remain_without_the_data_set(store, name):
     material = gather(run, spec, scene)
     assert "predictions are not on this machine" in material.notes[0]
     assert all(each.annotated and each.references for each in findings(result, scene, material))
+
+
+@pytest.mark.parametrize("name", ["edges", "captioner"])
+def test_an_example_reads_the_cache_and_never_fills_it(store, name, tmp_path, monkeypatch):
+    run = store.find(name)
+    spec, result = store.details(run.id).spec, store.results(run.id)[0]
+    scene = next(iter(scene_scores(result)[1]))
+    monkeypatch.setenv(READ_ONLY, "1")
+    monkeypatch.setattr(sources, "_SPLITS", Kept(0))
+    assert gather(run, spec, scene).notes == []
+    monkeypatch.setenv("SCENEBENCH_CACHE", str(cache := tmp_path / "empty"))
+    material = gather(run, spec, scene)
+    assert "which the board only reads" in material.notes[0]
+    assert material.regions
+    assert not cache.exists()
 
 
 @given(st.dictionaries(st.text('1"],:{é', max_size=3), st.text('1"],:}\\', max_size=9), max_size=5))

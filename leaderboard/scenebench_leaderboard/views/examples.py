@@ -26,7 +26,9 @@ def show(shelf: Shelf, controls: Controls) -> None:
     columns = st.columns([4, 1.5, 3.5, 2.2])
     group = choose_group(shelf, controls, "Run", "run", offered, columns[0])
     run = finished_group(shelf.store, group.id).finished[0]
-    results = {each.protocol: each for each in shelf.store.results(run.id) if each.items}
+    results = {
+        each.protocol: each for each in shelf.store.results(run.id) if "scenes" in each.items
+    }
     if not results:
         notice("This run has no scored examples. Its page says why.")
         return

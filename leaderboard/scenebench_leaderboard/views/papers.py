@@ -3,7 +3,6 @@
 import streamlit as st
 
 from scenebench.metrics import PROTOCOLS
-from scenebench.store import headline
 
 from ..controls import Controls
 from ..markup import aside, badges, join, table, tag
@@ -23,7 +22,7 @@ def show(controls: Controls) -> None:
         "ranking if its protocol is confirmed and the runs were scored on the official split."
     )
     names = list(dict.fromkeys(name for each in chosen for name in each.scores))
-    first = headline(names)
+    first = "cider@0.5" if "cider@0.5" in names else names[0]
     for protocol in dict.fromkeys(map(_protocol, sorted(chosen, key=_order))):
         rows = [each for each in chosen if _protocol(each) == protocol]
         rows.sort(key=lambda each: -each.scores.get(first, 0))

@@ -10,6 +10,7 @@ from scenebench.records import Score
 from scenebench.runs.export import row_of
 from scenebench.runs.tables import Cell
 from scenebench.store import Group, Run, read_store
+from scenebench.store.surveying import Surveyor
 
 from ..choosing import Contest, choose_contest, choose_filter, warn_of
 from ..controls import Controls
@@ -131,8 +132,9 @@ class _Sheet:
         assert entry.group
         name = link(entry.label, "run", run=entry.group.id, protocol=self.contest.protocol)
         marks = badges(mark for mark in entry.runs[0].marks if mark not in _OF_THE_DATA)
-        stages = aside(join(entry.tags.stage, " · "))
-        return tag("div", name, " ", marks, stages, kind="name")
+        # Runs of one method share a label, unless they were named.
+        about = [*entry.tags.stage, None if entry.runs[0].name else entry.group.id]
+        return tag("div", name, " ", marks, aside(join(about, " · ")), kind="name")
 
     def _gap(self, row: Row) -> Html | None:
         entry = row.entry
@@ -173,4 +175,5 @@ def _download(form: str, contest: Contest, entries: Sequence[Entry], metrics: Se
     """Called on a click, when the page's own connection is long closed."""
     with read_store() as store:
         assert store
-        return ranking_as(form, store, contest.cohort, contest.protocol, entries, metrics)
+        where = Surveyor(store), contest.cohort, contest.protocol
+        return ranking_as(form, *where, entries, contest.metric, metrics)

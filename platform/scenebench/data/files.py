@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenebench.errors import InputError
-from scenebench.paths import cache_folder, replacing
+from scenebench.paths import READ_ONLY, cache_folder, replacing
 
 from .json_stream import JsonStream, RepeatedKeyError, unique
 
@@ -157,12 +157,22 @@ def cache_key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
 
+def claim_cache() -> None:
+    """Call before working out what a cache lacks."""
+    if READ_ONLY in os.environ:
+        raise InputError(
+            "It is not in this machine's cache, which the board only reads. A run on it fills "
+            "the cache, and so does `platform data check`."
+        )
+
+
 def remember[Result](cache: str, key: object, compute: Callable[[], Result]) -> Result:
     """What `compute` gave for this key before, else now. JSON must be able to hold both."""
     memo = cache_folder(cache) / f"{cache_key(key)}.json"
     with suppress(FileNotFoundError, ValueError):
         result: Result = json.loads(memo.read_bytes())
         return result
+    claim_cache()
     result = compute()
     with replacing(memo) as partial:
         partial.write_text(json.dumps(result), encoding="utf-8")
@@ -187,6 +197,7 @@ def build_once(folder: Path, fill: Callable[[Path], object]) -> Path:
     if not folder.exists():
         from filelock import FileLock
 
+        claim_cache()
         with FileLock(f"{folder}.lock"):
             if not folder.exists():
                 partial = folder.with_suffix(".partial")

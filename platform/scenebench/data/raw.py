@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scenebench.errors import InputError
 from scenebench.paths import cache_folder, replacing
 
-from .files import cache_key, read_json, read_text, reading, stamp
+from .files import cache_key, claim_cache, read_json, read_text, reading, stamp
 from .labels import LABEL_TABLE, OBJECT_IDS, category_name
 from .ply import read_ply, vertex_normals
 
@@ -58,6 +58,7 @@ def import_scan(folder: Path, labels: Mapping[str, int] | None) -> ScanFiles:
     files = ScanFiles.at(cache_folder("scans"), f"{folder.name}-{key}")
     # No lock: two processes that race write the same bytes, each file in one step.
     if not all(path.exists() for path in vars(files).values()):
+        claim_cache()
         files.write(convert_scan(folder, labels))
     return files
 

@@ -34,10 +34,11 @@ class Row:
     over_partitions: bool = False  # cells are the mean and spread of SUN397's ten
     # What to say of a paper's figure, its source first. `run` then only gives its name and data.
     reported: tuple[str, ...] = ()
+    standing: tuple[str, ...] = ()  # in a ranking, such as a tie
 
     @property
     def marks(self) -> tuple[str, ...]:
-        return self.reported or self.run.marks
+        return self.reported or (*self.run.marks, *self.standing)
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -176,8 +177,8 @@ def _caption(rows: Sequence[Row], *, fingerprint: bool) -> str:
     ]
     if any(name.startswith(GAIN) for row in rows for name in row.cells):
         parts.append(
-            " Gains are paired, with 95% intervals over scenes, and over seeds where both sides "
-            "have several."
+            " Gains are paired, with 95% intervals over scenes, and over the seeds of a side that "
+            "has several."
         )
     return "".join(parts)
 

@@ -11,7 +11,7 @@ from scenebench.errors import InputError
 from scenebench.paths import cache_folder, replacing
 from scenebench.records import Progress, Report, silent
 
-from ..files import cache_key, in_parallel, reading, stamp
+from ..files import cache_key, claim_cache, in_parallel, reading, stamp
 from .pixels import decode, quiet_decoders
 
 VERSION = 1  # of the checks; part of the cache's key
@@ -48,6 +48,7 @@ def survey_images(
             found[path] = Survey(digest, *map(tuple, rest))
 
     if new := [path for path in stamps if path not in found]:
+        claim_cache()
         try:
             for path, survey in _decode_all(new, report):
                 found[path] = survey
