@@ -26,9 +26,12 @@ GAIN_HEADER = ("Difference", "95% interval", "", "p", "")
 
 def gain_cells(gain: Difference, scale: Scale) -> list[str | Html]:
     """Under `GAIN_HEADER`."""
-    tie = is_tie(gain)
+    tie, ends = is_tie(gain), (gain.low, gain.high)
     verdict = "higher" if gain.difference > 0 else "lower"
     verdict = "no interval" if tie is None else "within noise" if tie else verdict
+    # Such as between two BLEUs of nought, which differ in their smoothing alone.
+    if tie is False and not any(round(end or 0, decimals(gain.name)) for end in ends):
+        verdict = "negligible"
     p = gain.p_value
     return [
         figure(gain.name, gain.difference, signed=True),

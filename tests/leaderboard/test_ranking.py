@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenebench.cluster import quiet_environment
-from scenebench.metrics import PROTOCOLS
+from scenebench.metrics import PROTOCOLS, Difference
 from scenebench.records import ProtocolResult, Score
 from scenebench.store import Cohort, open_store
 from scenebench.store.surveying import Surveyor
@@ -17,6 +17,7 @@ from scenebench_leaderboard.markup import Html, tag
 from scenebench_leaderboard.ranking import Filter, rank, reported_entry
 from scenebench_leaderboard.reported import beside, figures
 from scenebench_leaderboard.shelf import Shelf
+from scenebench_leaderboard.wording import gain_cells, gain_scale
 from tests.leaderboard.crowding import crowd, queries_of_the_ranking
 from tests.store.conftest import database, postgresql  # noqa: F401
 from tests.store.samples import USAGE, finished, new_run, seed_group
@@ -105,6 +106,15 @@ def test_a_run_without_the_protocol_does_not_keep_the_ties_waiting():
         assert not evidence.ready
         assert evidence.gather(Surveyor(store)).ready
     assert evidence.difference([run], [run]) is None
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(1e-9, 3e-9, "negligible"), (0.01, 0.3, "higher"), (-1e-9, 3e-9, "within noise")],
+)
+def test_a_gain_that_shows_as_nought_is_not_called_higher(low, high, verdict):
+    gain = Difference("bleu4@0.5", 0, 0, None, None, (low + high) / 2, low, high, 0.01)
+    assert f">{verdict}<" in gain_cells(gain, gain_scale([gain]))[-1]
 
 
 def test_half_a_surrogate_pair_can_be_sent():

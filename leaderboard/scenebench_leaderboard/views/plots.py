@@ -181,6 +181,6 @@ def _sweep(shelf: Shelf, contest: Contest, option: str, found: list[dict[float, 
     st.html(table("Sweep", header, lines, right={1, 2, 3, 4}))
     explain(
         f"A curve joins runs that differ in {option} alone. The intervals are each point's own; "
-        "the Stages page has the paired ones."
+        "Compare gives the paired one of two points."
         + (f" These are the {_LINES} longest of {len(found):,} curves." if found[_LINES:] else "")
     )

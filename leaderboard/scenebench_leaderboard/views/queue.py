@@ -36,7 +36,8 @@ def _queue() -> None:
         how_to_start("The store has no runs yet.")
         return
     states = [run.status for run in runs]
-    heading(f"{states.count('running'):,} running, {states.count('queued'):,} waiting")
+    silent = f", {states.count('interrupted'):,} interrupted" if "interrupted" in states else ""
+    heading(f"{states.count('running'):,} running, {states.count('queued'):,} waiting{silent}")
     if runs:
         runs.sort(key=lambda run: (run.status != "running", run.status != "queued"))
         header = ["Run", "Data", "State", "Progress", "", "Submitted"]
