@@ -29,7 +29,9 @@ def serve(host: str, port: int) -> None:
     """Serve the board until the process is told to stop."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((host, port), family=family).close()
+        with socket.socket(family) as probe:  # which must not listen, or the board would seem up
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((host, port))
     except OSError as error:
         raise InputError(
             f"The board cannot listen on {host} port {port}: {error.strerror}. "

@@ -133,8 +133,8 @@ class _Sheet:
         name = link(entry.label, "run", run=entry.group.id, protocol=self.contest.protocol)
         marks = badges(mark for mark in entry.runs[0].marks if mark not in _OF_THE_DATA)
         # Runs of one method share a label, unless they were named.
-        about = [*entry.tags.stage, None if entry.runs[0].name else entry.group.id]
-        return tag("div", name, " ", marks, aside(join(about, " · ")), kind="name")
+        parts = [*entry.tags.stage, None if entry.runs[0].name else entry.group.id]
+        return tag("div", name, " ", marks, aside(join(parts, " · ")), kind="name")
 
     def _gap(self, row: Row) -> Html | None:
         entry = row.entry

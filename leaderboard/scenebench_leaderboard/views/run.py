@@ -15,7 +15,7 @@ from scenebench.runs.reproduce import PLUGIN_PATH, command, config_file
 from scenebench.store import Details, Run
 from scenebench.store.records import Attempt
 
-from ..charts import draw, plain
+from ..charts import COLORS, draw, plain
 from ..choosing import choose_group, ranking_link, recent_groups
 from ..controls import Controls
 from ..markup import badges, join, link, table, tag
@@ -115,6 +115,8 @@ def _curves(points: Sequence[Progress]) -> None:
         for name, curve in curves.items():
             mode = "lines" if len(curve) > 30 else "lines+markers"
             chart.add_scatter(name=plain(name), x=list(curve), y=list(curve.values()), mode=mode)
+        for again in chart.data[len(COLORS) :]:  # the colours come round
+            again.line.dash = "dot"
         draw(chart, f"curves-{number}", x="Step", y="Loss", height=320)
 
 
