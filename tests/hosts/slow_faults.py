@@ -172,6 +172,11 @@ AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END'"""
 STALLED = "SELECT client_port FROM pg_stat_activity WHERE wait_event = 'advisory'"
 
 
+def holder(host, port):
+    """The id of the process that has this port, if any."""
+    return host.run("ss", "-Htanp", f"sport = :{port}").partition("pid=")[2].partition(",")[0]
+
+
 @pytest.mark.parametrize("moment", FINAL_WRITE)
 def test_owner_killed_during_the_final_write(cluster, lab, moment):
     trigger, attempts = FINAL_WRITE[moment]
@@ -184,13 +189,13 @@ def test_owner_killed_during_the_final_write(cluster, lab, moment):
             gate.execute("SELECT pg_advisory_lock(1)")
             case.submit()
             [(port,)] = wait_for(lambda: database.query(STALLED), "the final write")
-            sockets = lab.head.run("ss", "-Htnp", f"sport = :{port}")
-            lab.head.run("kill", "-KILL", sockets.partition("pid=")[2].partition(",")[0])
+            writer = holder(lab.head, port)
+            lab.head.run("kill", "-KILL", writer)
             seen = "SELECT status, (SELECT count(*) FROM scores WHERE run = number) FROM runs"
             assert database.query(f"{seen} WHERE id = %s", *case.ids) == [("running", 0)]
     finally:
         database.query("DROP FUNCTION stall CASCADE")
-    wait_for(lambda: lab.head.run("ss", "-Htln", "sport = :6380"), "Ray to restart the owner")
+    wait_for(lambda: holder(lab.head, 6380) not in ("", writer), "Ray to restart the owner")
     cluster.check(case, attempts=attempts, retries=0)
     assert case.spans(*case.holds) == [(1, STEPS)]  # it was not trained again
 

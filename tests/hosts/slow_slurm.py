@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.hosts.lab import SHARED, wait_for
+from tests.hosts.lab import HOME, SHARED, wait_for
 from tests.hosts.services import start_slurm
 from tests.hosts.user import STEPS, Case, outcome, platform, wait_for_nodes
 
@@ -106,7 +106,7 @@ def test_a_run_checkpoints_and_moves_on_at_wall_time_and_at_preemption(lab, stor
 
 def test_an_idle_job_gives_its_node_back(lab):
     lab.desk.run("platform", "cluster", "init", "slurm", "--cpus=1", "--gpus=0", "--idle=30")
-    job = sbatch(lab, "cluster.sbatch")
+    job = sbatch(lab, f"{HOME}/cluster.sbatch")
     wait_for_no_jobs(lab)
     assert "JobState=COMPLETED" in lab.desk.run("scontrol", "show", "job", job)
     assert "No run for 30 s" in (lab.folder / "shared" / f"slurm-{job}.out").read_text()
