@@ -2,9 +2,6 @@
 
 from tests.test_quiet import outside, pytestmark, trace  # noqa: F401
 
-# Ray asks the kernel for the route there, by connecting a UDP socket on which it sends nothing.
-ROUTE_LOOK_UPS = {("8.8.8.8", 53), ("2001:4860:4860::8888", 53)}
-
 SCRIPT = """
 import os, pathlib, subprocess, sys
 from tests.cluster.conftest import Machine
@@ -27,5 +24,5 @@ finally:
 def test_two_nodes_contact_only_each_other(tmp_path):
     out, _, contacted = trace(tmp_path, "-c", SCRIPT, tmp_path)
     assert out == "finished\n"
-    hosts = {host.removeprefix("::ffff:") for host, _ in outside(contacted) - ROUTE_LOOK_UPS}
+    hosts = {host.removeprefix("::ffff:") for host, _ in outside(contacted)}
     assert hosts == {"10.9.0.1", "10.9.0.2"}

@@ -136,7 +136,7 @@ def clear(scratch: Path) -> None:
 
 
 def _environment(settings: Settings) -> dict[str, str]:
-    environment = _TUNING | quiet_environment("ray", settings.host)
+    environment = _TUNING | quiet_environment("ray")
     environment |= {name: os.environ[name] for name in _OF_THE_AUTOSCALER if name in os.environ}
     environment |= {
         "RAY_AUTH_MODE": "token",

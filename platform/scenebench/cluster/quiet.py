@@ -16,7 +16,7 @@ _REAL_HOME = "SCENEBENCH_REAL_HOME"
 def quiet_environment(program: Literal["ray", "streamlit"], host: str = LOOPBACK) -> dict[str, str]:
     """The environment to start `program` in. Every start of either goes through here.
 
-    `host` is where it listens. Ray gets a private HOME: its workers call `restore_home`.
+    `host` is where Streamlit listens. Ray gets a private HOME: its workers call `restore_home`.
     """
     if program == "streamlit":
         return dict(os.environ) | {
@@ -43,7 +43,8 @@ def quiet_environment(program: Literal["ray", "streamlit"], host: str = LOOPBACK
         "PYTHONUSERBASE": site.getuserbase(),  # where `pip install --user` put things
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": f"http://{LOOPBACK}:9/",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if host == LOOPBACK else "1",  # 0: loopback alone
+        # Each node is told its address. With 1, Ray looks up its route to a public name server.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
 
 
