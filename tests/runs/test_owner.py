@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -15,8 +16,10 @@ from scenebench.errors import InputError, RunError
 from scenebench.records import Progress
 from scenebench.runs import control, folders
 from scenebench.store import Store, open_store
+from scenebench.store.connection import StoreAway
 from tests.cluster import works
 from tests.cluster.works import count, succeed, wait_until
+from tests.store.conftest import database, postgresql  # noqa: F401
 
 carry = partial(works.carry, in_process=True)
 
@@ -68,6 +71,34 @@ def test_a_failed_run_is_stored_with_its_log_and_the_others_go_on():
     }
     with open_store() as store:
         assert [point.losses for point in store.curves(good.id)] == [{"caption": 2.0}]
+
+
+def name_twice(given):
+    given.report(Progress("no\0phase\udc80", 1, 1))
+    outcome = succeed(given)
+    return replace(outcome, results=[replace(r, scores=r.scores * 2) for r in outcome.results])
+
+
+def test_results_that_the_store_refuses_fail_their_run_and_hold_up_no_other(database):  # noqa: F811
+    with pytest.raises(RunError, match=r"(?i)results were not stored.*unique"):
+        carry(name_twice, succeed)
+    bad, good = stored()
+    assert (bad.status, good.status) == ("failed", "finished")
+    assert not (bad.folder / "run.json").exists()
+
+
+def test_a_run_is_not_resumed_before_the_run_that_it_starts_from():
+    with pytest.raises(RunError):
+        carry(diverge)
+    (parent,) = stored()
+    with pytest.raises(RunError):
+        carry(succeed, facts={"parent": parent.id})
+    heir = stored()[1]
+    with pytest.raises(InputError, match=f"is failed. First: platform resume {parent.id}"):
+        control.resume(heir.id, in_process=True)
+    control.delete(parent.id)
+    with pytest.raises(InputError, match="which was deleted"):
+        control.resume(heir.id, in_process=True)
 
 
 def test_output_goes_to_the_log_and_stderr_but_never_to_stdout(capsys):
@@ -146,7 +177,7 @@ def test_a_store_that_is_away_for_a_while_loses_nothing(write, monkeypatch):
     def flaky(*arguments):
         calls.append(write)
         if len(calls) == 1:
-            raise InputError("The store cannot be used.")
+            raise StoreAway("The store cannot be used.")
         return real(*arguments)
 
     monkeypatch.setattr(Store, write, flaky)

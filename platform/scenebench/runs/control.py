@@ -2,7 +2,7 @@
 
 import codecs
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -59,6 +59,7 @@ def resume(
     with venue_of(address, in_process=in_process, detach=detach) as venue:
         store = venue.desk.store
         runs = _resumable(venue.desk, reference)
+        _check_parents(venue.desk, runs)
         stored, orders = store.terms([run.id for run in runs]), {}
         for run in runs:
             order = Order.from_json(stored[run.id]) if run.id in stored else None
@@ -93,6 +94,21 @@ def _resumable(desk: Desk, reference: str) -> list[Run]:
         return runs
     run = filled[named[0].seed]
     raise InputError(f"There is nothing to resume: run {run.id} is {run.status}.")
+
+
+def _check_parents(desk: Desk, runs: Sequence[Run]) -> None:
+    """A run would wait for ever for a parent whose owner was killed."""
+    parents = {run.id: run for run in desk.store.these([r.parent for r in runs if r.parent])}
+    for run in (run for run in runs if run.parent):
+        if (parent := parents.get(str(run.parent))) is None:
+            raise InputError(
+                f"Run {run.id} starts from run {run.parent}, which was deleted. Submit it again."
+            )
+        if parent.status not in ("finished", *UNDER_WAY):
+            raise InputError(
+                f"Run {run.id} starts from run {parent.id}, which is {parent.status}. First: "
+                f"platform resume {parent.id}"
+            )
 
 
 def read_log(desk: Desk, run: Run, *, follow: bool) -> Iterator[str]:

@@ -18,10 +18,11 @@ from scenebench.cluster.orders import Done, End, Failed, Job, Lost, Order, Seat,
 from scenebench.cluster.places import Place
 from scenebench.errors import InputError
 from scenebench.records import Progress
-from scenebench.store import UNDER_WAY, Held, Store, Usage
+from scenebench.store import UNDER_WAY, Held, Store, Usage, run_folder
+from scenebench.store.connection import StoreAway
 
 from . import folders
-from .card import Card
+from .card import CARD, Card
 from .fleet import Fleet
 from .outcome import Outcome
 
@@ -196,7 +197,12 @@ class Owner:
 
     def _save(self, ticket: _Ticket) -> None:
         if reports := ticket.reports[:]:
-            self._store.advance(ticket.run.id, ticket.attempt, reports)
+            try:
+                self._store.advance(ticket.run.id, ticket.attempt, reports)
+            except StoreAway:
+                raise
+            except Exception as error:  # trying again would hold up every other run for good
+                folders.log(ticket.run.id, f"Some of its progress was not stored. {error}")
             del ticket.reports[: len(reports)]
 
     def _reconcile(self, held: Sequence[Held]) -> list[Held]:
@@ -315,9 +321,15 @@ class Owner:
                 return self._settle(ticket, Lost(f"Its record was not written: {error.strerror}."))
             got: Outcome = end.result
             usage = Usage(got.wall_seconds, got.peak_memory)
-            self._store.finish(
-                run.id, ticket.attempt, got.results, usage, got.provenance, got.identity
-            )
+            try:
+                self._store.finish(
+                    run.id, ticket.attempt, got.results, usage, got.provenance, got.identity
+                )
+            except StoreAway:
+                raise
+            except Exception as error:  # as in `_save`
+                (run_folder(run.id) / CARD).unlink(missing_ok=True)
+                return self._settle(ticket, Failed(f"Its results were not stored. {error}"))
             return "Finished."
         if isinstance(end, Failed):
             error_text = end.error

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
 
 from scenebench.errors import InputError
 from scenebench.paths import home
@@ -21,6 +21,10 @@ _PATIENCE = {
     "keepalives_interval": 5,
     "tcp_user_timeout": 20_000,
 }
+
+
+class StoreAway(InputError):
+    """The database cannot be used now. The same statement may succeed later."""
 
 
 class Database:
@@ -58,8 +62,10 @@ class Database:
                 yield connection
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0].rstrip(".")
+            if isinstance(error, IntegrityError | DataError):
+                raise InputError(f"The store at {self.location} refuses it: {cause}.") from None
             remedy = "the disk, or set SCENEBENCH_HOME" if self.file else f"{_VARIABLE}"
-            raise InputError(
+            raise StoreAway(
                 f"The store at {self.location} cannot be used: {cause}. Check {remedy}."
             ) from None
 
