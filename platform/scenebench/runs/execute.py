@@ -8,6 +8,7 @@ from pathlib import Path
 
 from scenebench import engine
 from scenebench.api import Annotations, Dataset, Decoder, Metric, Predictions, SceneClassifier
+from scenebench.cluster.files import CHECKPOINTS
 from scenebench.data.splits import load_split, load_training
 from scenebench.errors import RunError
 from scenebench.metrics import evaluate, scene_means, task_of, write_predictions
@@ -24,7 +25,7 @@ from scenebench.registry import load_registry
 from .plan import Plan, data_fingerprint, open_dataset
 from .provenance import versions
 from .reward import CiderReward
-from .weights import CHECKPOINTS, assemble
+from .weights import assemble
 
 
 def execute(
@@ -40,7 +41,8 @@ def execute(
     dataset = open_dataset(spec)
     scored = load_split(dataset, plan.split)
     _expect(fingerprint(scored), plan.evaluation_fingerprint)
-    scored_fingerprint = plan.evaluation_fingerprint + dataset.prepare(scored, watchful)
+    _expect(dataset.prepare(scored, watchful), plan.scored_inputs)
+    scored_fingerprint = plan.evaluation_fingerprint + plan.scored_inputs
 
     pipeline = _start(plan, dataset)
     keeper = engine.Keeper(pipeline, dataset.point_channels, folder / CHECKPOINTS, supervisor)

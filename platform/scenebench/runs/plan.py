@@ -8,6 +8,7 @@ from typing import Any
 
 from scenebench.api import Annotations, Dataset, Detector, InputError, Vocabulary
 from scenebench.api.multiview import paint_points
+from scenebench.cluster.files import CHECKPOINTS
 from scenebench.config import RunSpec
 from scenebench.data.splits import load_split, load_training
 from scenebench.engine import (
@@ -21,7 +22,7 @@ from scenebench.engine import (
 from scenebench.records import Report, Setting, Task, fingerprint, silent
 from scenebench.registry import load_registry, use_snapshots
 
-from .weights import CHECKPOINTS, assemble, choose_vocabulary, inheritance
+from .weights import assemble, choose_vocabulary, inheritance
 from .widths import check_widths
 
 

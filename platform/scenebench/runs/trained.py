@@ -6,12 +6,13 @@ from itertools import islice
 
 from scenebench import engine
 from scenebench.api import Annotations, Dataset, InputError, Predictions
+from scenebench.cluster.files import CHECKPOINTS
 from scenebench.config import reopen
 from scenebench.data.features import CHANNELS
 from scenebench.records import Progress, Report, silent
 
 from .card import Card
-from .weights import CHECKPOINTS, build_stages
+from .weights import build_stages
 
 _AT_A_TIME = 64  # scenes whose predictions are held in memory
 

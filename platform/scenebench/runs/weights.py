@@ -14,8 +14,6 @@ from scenebench.data.vocabulary import MARKERS, choose_words
 from scenebench.engine import Checkpoint, Pipeline, build_pipeline, is_out_of_memory, weights_within
 from scenebench.registry import explain, load_registry
 
-CHECKPOINTS = "checkpoints"  # within a run's folder
-
 
 def assemble(
     spec: RunSpec,

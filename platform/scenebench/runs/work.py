@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 
 from scenebench.cluster.orders import Assignment, Needs
+from scenebench.data.files import stamp
 from scenebench.registry import use_snapshots
 
 from .execute import execute
@@ -30,11 +31,9 @@ class RunWork:
     def of(cls, plan: Plan, code: str, libraries: dict[str, str], workers: int) -> RunWork:
         spec = plan.spec.to_json()
         spec["config"]["seed"] = None
-        spec = {
-            key: spec[key] for key in spec.keys() - {"swapped", "code"}
-        }  # the rest implies them
-        named = (path for path in (*_paths(plan), plan.spec.words.glove) if path and path.is_file())
-        files = [(path.stat().st_size, path.stat().st_mtime_ns) for path in named]
+        implied = {"swapped", "code"}  # by the rest
+        spec = {key: spec[key] for key in spec.keys() - implied}
+        files = list(map(stamp, _named_files(plan)))
         data = plan.train_fingerprint, plan.evaluation_fingerprint, plan.scored_inputs, files
         facts = json.dumps([spec, plan.plugins, code, libraries, data, workers], sort_keys=True)
         parent = plan.parent and replace(plan.parent, untrained=None)
@@ -83,6 +82,15 @@ def _paths(plan: Plan) -> list[Path]:
     fresh = [stage for stage in spec.stages if stage.name not in plan.inherited]
     found = (path for choice in (spec.dataset, *fresh) for path in _within(choice.options))
     return sorted({path for path in found if path.exists()})
+
+
+def _named_files(plan: Plan) -> list[Path]:
+    """Those in a stage's folders too. The fingerprints stand for the data set's folders."""
+    spec = plan.spec
+    of_stages = [path for stage in spec.stages for path in _within(stage.options)]
+    inside = (path for folder in of_stages for path in folder.rglob("*"))
+    named = {*_within(spec.dataset.options), *_within(spec.words), *of_stages, *inside}
+    return sorted(filter(Path.is_file, named))
 
 
 def _within(value: object) -> Iterator[Path]:
