@@ -96,7 +96,7 @@ def attend(
                 sent.add(path)
         if job.order.pretrained:
             _lay_out_hub(link, job, folder / "hub")
-        result = pickle.loads(_parcel(link, job.order.work).read_bytes())(
+        result = pickle.loads(_parcel(link, job.order.work, folder).read_bytes())(
             Assignment(
                 seed=job.seed,
                 folder=own,
@@ -148,10 +148,10 @@ def _beating(log: Path, beat: Callable[[bytes], None]) -> Iterator[None]:
         thread.join()
 
 
-def _parcel(link: Link, digest: str) -> Path:
+def _parcel(link: Link, digest: str, keep_in: Path) -> Path:
     if (path := home() / parcel_name(digest)).exists():  # this is the head's home
         return path
-    if not (path := cache_folder("parcels") / digest).exists():
+    if not (path := keep_in / digest).exists():
         download(link.read, parcel_name(digest), path)
     return path
 
@@ -160,5 +160,5 @@ def _lay_out_hub(link: Link, job: Job, hub: Path) -> None:
     """Let Hugging Face's client find what the submitter fetched, and look no further."""
     for name, digest in job.order.pretrained.items():
         (hub / name).parent.mkdir(parents=True, exist_ok=True)
-        (hub / name).symlink_to(_parcel(link, digest))
+        (hub / name).symlink_to(_parcel(link, digest, cache_folder("parcels")))
     os.environ |= {"HF_HUB_CACHE": str(hub), "HF_HUB_OFFLINE": "1"}
