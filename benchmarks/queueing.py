@@ -97,7 +97,8 @@ def _real_overhead() -> float:
     with reach() as desk:
         (attempt,) = desk.store.attempts(run.id)
     timed = "import time; s = time.perf_counter(); import torch; print(time.perf_counter() - s)"
-    torch = float(subprocess.check_output([sys.executable, "-c", timed]))
+    # After what a spare worker has loaded, or those imports would be taken off as well.
+    torch = float(subprocess.check_output([sys.executable, "-c", f"import numpy, ray; {timed}"]))
     return (attempt.ended - run.created).total_seconds() - run.wall_seconds - torch
 
 

@@ -1,6 +1,10 @@
-"""500 runs from eight submitters at once, starting on an empty store."""
+"""Hundreds of runs from eight submitters at once, starting on an empty store.
+
+SCENEBENCH_TEST_LOAD gives both cases another number of runs.
+"""
 
 import json
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -9,7 +13,6 @@ from pathlib import Path
 
 from scenebench.runs.desk import reach
 
-SHARES = [63, 63, 63, 63, 62, 62, 62, 62]
 SMALLEST = Path(__file__).with_name("smallest.yaml")
 
 QUEUER = """
@@ -19,6 +22,11 @@ from tests.cluster.works import carry, succeed
 for run in carry(*[succeed] * int(sys.argv[1]), address=sys.argv[2]):
     print(json.dumps({"run": run.id}))
 """
+
+
+def shares(default):
+    total = int(os.environ.get("SCENEBENCH_TEST_LOAD", default))
+    return [len(range(submitter, total, 8)) for submitter in range(8)]
 
 
 def at_once(commands):
@@ -31,11 +39,11 @@ def at_once(commands):
     return [json.loads(line)["run"] for submitter in done for line in submitter.stdout.splitlines()]
 
 
-def check(address, submitted):
+def check(address, submitted, total):
     with reach(address) as desk:
         runs = desk.store.runs()
         assert sorted(run.id for run in runs) == sorted(submitted)
-        assert Counter((run.status, run.attempt) for run in runs) == {("finished", 1): sum(SHARES)}
+        assert Counter((run.status, run.attempt) for run in runs) == {("finished", 1): total}
         for run in runs:
             log = desk.read_log(run.id, 0).decode()
             assert (log.count("Attempt"), log.count("Finished."), bool(run.scores)) == (1, 1, True)
@@ -44,17 +52,18 @@ def check(address, submitted):
 def test_eight_owners_of_real_runs_share_one_store(database, machine, monkeypatch):
     """Each submitter writes the database itself, and the first must create it."""
     submit = ["submit", "more", SMALLEST, "--in-process", "--rerun", "--json", "--cpus=1"]
-    submitted = at_once([machine.command(*submit, f"--seeds={count}") for count in SHARES])
+    counts = shares(500)
+    submitted = at_once([machine.command(*submit, f"--seeds={count}") for count in counts])
     monkeypatch.setenv("SCENEBENCH_HOME", str(machine.home))
-    check("local", submitted)
+    check("local", submitted, sum(counts))
 
 
 def test_one_head_serves_eight_submitters(database, machine):
-    """The runs are empty: 500 workers would take half an hour to import torch on two cores."""
-    address = machine.up("--port=0", "--cpus=4")
+    """Fewer runs, and empty ones: each takes a new process, which has to import Ray."""
+    address, counts = machine.up("--port=0", "--cpus=4"), shares(200)
     commands = [
         {"args": [sys.executable, "-c", QUEUER, str(count), address], "text": True}
-        for count in SHARES
+        for count in counts
     ]
-    check(address, at_once(commands))
+    check(address, at_once(commands), sum(counts))
     assert "locked" not in next(machine.home.glob("cluster/*.log")).read_text()
