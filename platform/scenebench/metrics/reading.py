@@ -88,7 +88,7 @@ SCENE_CLASSES = Field(("scene_probabilities",), _CLASSES.meaning, _CLASSES.fits,
 def _scene(place: str, value: Any, box_format: str) -> tuple[Predictions, Floats]:
     """The scene, and those of its boxes that were given as six numbers, as they were given."""
     scene_probabilities = None
-    if isinstance(value, dict) and "regions" in value:
+    if isinstance(value, dict) and "regions" in (value := unique_fields(value, place)):
         scene_probabilities = read_numbers(place, value, SCENE_CLASSES)
         value = value["regions"]
     regions = listed_regions(place, value)

@@ -137,3 +137,14 @@ def test_written_predictions_read_back_with_each_regions_likeliest_scene(tmp_pat
 def test_a_faulty_file_is_refused_with_the_place(read, content, options, message):
     with pytest.raises(InputError, match=message):
         read(content, *options)
+
+
+@pytest.mark.parametrize("name", ["regions", "scene_probabilities"])
+def test_an_images_fields_in_another_letter_case_are_not_dropped(tmp_path, name):
+    region = {"box": [0, 0, 5, 5], "score": 0.5, "caption": "a cat"}
+    image = {"regions": [region], "scene_probabilities": [0.25, 0.75]}
+    image[name.title()] = image.pop(name)
+    (path := tmp_path / "p.json").write_text(json.dumps({"1": image}))
+    found = read_image_predictions(path, scene_classes=2)[0]["1"]
+    assert found.captions == ("a cat",)
+    assert found.scene_probabilities.tolist() == [0.25, 0.75]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from scenebench.data.files import unique_fields
 from scenebench.errors import InputError
 from scenebench.records import Predictions
 
@@ -121,6 +122,8 @@ def _image(
 ) -> Predictions:
     """`known` holds the captions that have been read, as most come many times."""
     probabilities = None
+    if isinstance(value, dict):
+        value = unique_fields(value, place)
     if isinstance(value, dict) and {"regions", *SCENE_CLASSES.names} & value.keys():
         if SCENE_CLASSES.names[0] in value:
             probabilities = read_numbers(place, value, SCENE_CLASSES)
