@@ -1,6 +1,7 @@
-"""Input past each limit. Tests bound the memory of its refusal, and a benchmark times it."""
+"""Input past each limit. A test bounds the memory of its refusal, and a benchmark times it."""
 
 import json
+import shutil
 import struct
 import zipfile
 import zlib
@@ -8,10 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from scenebench.config.documents import read_document
-from scenebench.data.images.pixels import read_pixels
-from scenebench.data.ply import read_ply
-from scenebench.metrics import read_predictions
+from benchmarks.generated import write_scans
+from tests.store.keep_release import FOLDER
 
 REGION = json.dumps({"box": [0, 0, 0, 1, 1, 1], "score": 0.5, "caption": "a chair"})
 
@@ -19,8 +18,17 @@ REGION = json.dumps({"box": [0, 0, 0, 1, 1, 1], "score": 0.5, "caption": "a chai
 class Case(NamedTuple):
     name: str  # of the file
     write: Callable[[Path], object]
-    read: Callable[[Path], object]
+    command: str
     message: str
+
+    def arguments(self, path: Path, home: Path) -> list[str]:
+        return [word.format(file=path, home=home) for word in self.command.split()]
+
+
+def furnish(home: Path, scans: int) -> None:
+    """Make it a store with the trained runs that the commands name, and a root of ScanRefer."""
+    write_scans(home, scans)
+    shutil.unpack_archive(max(FOLDER.iterdir()), home, filter="data")
 
 
 def _text(make):
@@ -57,11 +65,11 @@ def _ply(path, count=50_000_001):
 
 
 def _config(make, message="at most 10,000 values and 1 MB"):
-    return Case("c.yaml", _text(make), read_document, message)
+    return Case("c.yaml", _text(make), "submit more {file}", message)
 
 
 def _predictions(write, message):
-    return Case("p.json", write, read_predictions, message)
+    return Case("p.json", write, "score scanrefer {file} --root {home}", message)
 
 
 def _nested(form):
@@ -71,8 +79,12 @@ def _nested(form):
 
 
 CASES = {
-    "a scan of over 50 million points": Case("s.ply", _ply, read_ply, "limit of 50,000,000"),
-    "an image of 144 megapixels": Case("i.png", _png, read_pixels, "limit of 100 megapixels"),
+    "a scan of over 50 million points": Case(
+        "s.ply", _ply, "caption scans {file}", "limit of 50,000,000"
+    ),
+    "an image of 144 megapixels": Case(
+        "i.png", _png, "caption images {file}", "limit of 100 megapixels"
+    ),
     "a scene of 10,001 predictions": _predictions(
         _text(lambda: f'{{"s": [{",".join([REGION] * 10_001)}]}}'), "limit is 10,000 a scene"
     ),

@@ -1,33 +1,37 @@
+import json
 import subprocess
 import sys
-from pathlib import Path
 
-from tests.oversized import CASES
+from tests.oversized import CASES, furnish
 
+# One process for all: what one command loads, and its peak, show in all the later ones.
 REFUSE = """
-import sys
-from pathlib import Path
-from scenebench.errors import InputError
-from scenebench.runs.provenance import peak_memory
-from tests.oversized import CASES
+import contextlib, io, json, sys
+from scenebench.cli import main
 
-imported = peak_memory()  # with torch, which a config's package loads
-for number, case in enumerate(CASES.values()):
-    try:
-        case.read(Path(sys.argv[1], f"{number}{case.name}"))
-    except InputError as error:
-        print(peak_memory() - imported, error)
+for sys.argv[1:] in json.loads(sys.argv[1]):
+    with contextlib.redirect_stderr(io.StringIO()) as errors:
+        try:
+            main()
+        except SystemExit as stop:
+            status = stop.code
+    peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+    print(json.dumps([status, errors.getvalue(), peak, "torch" in sys.modules]))
 """
 
 
-def test_input_past_each_limit_is_refused_in_little_memory(tmp_path):
+def test_each_command_refuses_input_past_a_limit_without_torch_in_500_mb(home, tmp_path):
+    furnish(home, scans=1)
+    commands = []
     for number, case in enumerate(CASES.values()):
-        case.write(tmp_path / f"{number}{case.name}")
-    command = [sys.executable, "-c", REFUSE, tmp_path]
-    lines = subprocess.check_output(command, text=True, cwd=Path(__file__).parents[1]).splitlines()
+        case.write(path := tmp_path / f"{number}{case.name}")
+        commands.append(case.arguments(path, home))
+    lines = subprocess.check_output([sys.executable, "-c", REFUSE, json.dumps(commands)])
     for path in tmp_path.iterdir():
         path.unlink()
-    for (what, case), line in zip(CASES.items(), lines, strict=True):
-        assert case.name in line, what
-        assert case.message in line, what
-        assert int(line.split()[0]) < 300e6, what
+    for (what, case), line in zip(CASES.items(), lines.splitlines(), strict=True):
+        status, message, peak, torch = json.loads(line)
+        assert (status, torch) == (2, False), what
+        assert case.name in message, what
+        assert case.message in " ".join(message.split()), what
+        assert peak < 500e6, what

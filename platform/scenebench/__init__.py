@@ -1,19 +1,15 @@
 """A benchmark platform for dense captioning and scene recognition."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from .exports import on_first_use
+
+__all__ = ["evaluate", "score", "submit"]
 
 if TYPE_CHECKING:
     from .runs.score import score
     from .runs.submit import evaluate, submit
-
-__all__ = ["evaluate", "score", "submit"]
-
-# Loaded on first use, so that plugins and `platform --help` do not pay for the store.
-_MODULES = {"evaluate": ".runs.submit", "score": ".runs.score", "submit": ".runs.submit"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name], __name__), name)
+else:  # plugins and `platform --help` do not pay for the store
+    __getattr__ = on_first_use(
+        __name__, {"runs.score": ["score"], "runs.submit": ["evaluate", "submit"]}
+    )

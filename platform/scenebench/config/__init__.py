@@ -1,7 +1,9 @@
 """YAML files, presets and `--set`, resolved into one frozen `RunSpec`."""
 
-from .resolving import refuse_idle, reopen, resolve
-from .spec import MAX_SEED, Choice, RunSpec, WordOptions
+from typing import TYPE_CHECKING
+
+from scenebench.exports import on_first_use
+
 from .table import Table, table_of
 from .variants import MAX_RUNS, Variant, variants
 
@@ -19,3 +21,13 @@ __all__ = [
     "table_of",
     "variants",
 ]
+
+if TYPE_CHECKING:
+    from .resolving import refuse_idle, reopen, resolve
+    from .spec import MAX_SEED, Choice, RunSpec, WordOptions
+else:  # these need the plugins and torch, which reading a config does not
+    _MODULES = {
+        "resolving": ("refuse_idle", "reopen", "resolve"),
+        "spec": ("MAX_SEED", "Choice", "RunSpec", "WordOptions"),
+    }
+    __getattr__ = on_first_use(__name__, _MODULES)

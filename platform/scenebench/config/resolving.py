@@ -41,9 +41,8 @@ def resolve(
     """
     variant = variant or Variant()
     documents, typed = config_layers(str(config)), override_layer(overrides)
-    if (own := variant.own) and "extends" in own.values:  # in place of the file's own preset
-        presets = config_layers(str(own.values["extends"]), own.folder)
-        documents = [*presets, *(document for document in documents if document.users)]
+    if variant.presets:
+        documents = [*variant.presets, *(document for document in documents if document.users)]
     last = [typed, *variant.layers]
     given, inherited = use_plugins(merge([*documents, *last]), parent, plugin)
     registry, entry = load_registry(), submitted(plugin, next(iter(given), None))
@@ -96,7 +95,7 @@ def resolve(
             f"The method {plugin} trains the stage {plugin}, which {config} or --set replaces. "
             "Choose a config that keeps it."
         )
-    if own and (kept := sorted(merge([own]).keys() & merge([typed]).keys())):
+    if variant.own and (kept := sorted(merge([variant.own]).keys() & merge([typed]).keys())):
         notes.append(f"The variant {variant.name} keeps its own {', '.join(kept)}, despite --set.")
     final = _chosen(merge(layers))
     swaps = ["+".join(final[k]) or f"no {k}" for k in STAGE_KINDS if final[k] != usual[k]]

@@ -25,6 +25,7 @@ class Variant:
     swept: tuple[Layer, ...] = ()  # each with one key
     start: str | None = None  # its `from`: an earlier variant, or a stored run
     alone: bool = False  # `from: null`: it starts from no run, whatever `--from` says
+    presets: tuple[Layer, ...] = ()  # what it extends, in place of the file's own preset
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -90,7 +91,13 @@ def _variant(name: str, layer: Layer) -> Variant:
         raise InputError(f"{layer.source}: `{key}` belongs at the top of the file.")
     given, start = "from" in keys, keys.pop("from", None)
     own = replace(layer, values=keys)
-    return Variant(name, own, (), None if start is None else str(start), given and start is None)
+    return Variant(
+        name,
+        own,
+        start=None if start is None else str(start),
+        alone=given and start is None,
+        presets=tuple(config_layers(str(keys["extends"]), own.folder) if "extends" in keys else ()),
+    )
 
 
 def _written_sweep(layer: Layer) -> Sweep:

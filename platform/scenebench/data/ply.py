@@ -1,6 +1,7 @@
 """Meshes and point clouds in PLY files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,14 +40,26 @@ def check_point_count(path: Path, count: int) -> None:
 
 def read_ply(path: Path, *, finite: bool = True) -> Mesh:
     """Polygons are cut into triangles. Unless `finite`, points may be NaN or infinite."""
-    with reading(path, "a PLY file"), path.open("rb") as file, np.errstate(all="ignore"):
-        ply = PlyRows(file)
-        vertex = next((e for e in ply.elements if e.name == "vertex"), Element("vertex", 0, ()))
-        check_point_count(path, vertex.count)
+    with _opened(path) as (ply, vertex), np.errstate(all="ignore"):
         mesh = _read_mesh(ply, vertex)
     if finite:
         check_finite(path, mesh.points)
     return mesh
+
+
+def check_header(path: Path) -> None:
+    """Refuse what is no PLY file or is over the limit, without reading its rows."""
+    with _opened(path):
+        pass
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[PlyRows, Element]]:
+    with reading(path, "a PLY file"), path.open("rb") as file:
+        ply = PlyRows(file)
+        vertex = next((e for e in ply.elements if e.name == "vertex"), Element("vertex", 0, ()))
+        check_point_count(path, vertex.count)
+        yield ply, vertex
 
 
 def _read_mesh(ply: PlyRows, vertex: Element) -> Mesh:

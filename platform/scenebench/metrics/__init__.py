@@ -1,7 +1,8 @@
 """Caption metrics, protocols, statistics and predictions files. No torch."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from scenebench.exports import on_first_use
 
 __all__ = [
     "PROTOCOLS",
@@ -53,10 +54,4 @@ else:
         "statistics": ("scene_means",),
         "writing": ("copy_predictions", "write_predictions", "write_submission"),
     }
-
-    def __getattr__(name: str) -> object:
-        # On first use, so that a caller waits only for the libraries that it needs.
-        for module, names in _MODULES.items():
-            if name in names:
-                return getattr(import_module(f".{module}", __name__), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__ = on_first_use(__name__, _MODULES)

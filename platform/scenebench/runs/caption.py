@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scenebench.api import Decoder, InputError
 from scenebench.data.images.photos import Photos
 from scenebench.data.own_scans.judgement import check_options
 from scenebench.data.own_scans.scan import OwnScan
+from scenebench.data.ply import check_header
 from scenebench.data.scans import ScanOptions
+from scenebench.errors import InputError
 from scenebench.records import Predictions, Progress, Report, silent
 
 from .card import Card, find_card
-from .trained import Trained, load_for_images, load_trained
 
 
 @dataclass(frozen=True)
@@ -47,23 +47,27 @@ def caption(
     run = find_card(reference)
     paths = [os.path.expanduser(file) for file in files]  # noqa: PTH111 (it never raises)
     if run.task == "scan-captioning" and not all(map(_is_image, paths)):
-        return run, list(_scans(load_trained(run), paths, up, scale, report))
-    trained = load_for_images(run)
+        return run, list(_scans(run, paths, up, scale, report))
+    run.check_reads(images=True)
     if up is not None or scale is not None or any(p.lower().endswith(".ply") for p in paths):
         raise InputError(
             f"Run {run.id} was trained on images ({run.dataset}). PLY files, --up and --scale need "
             "a run that was trained on 3D scans; `platform runs` lists them."
         )
-    return run, _photos(trained, paths, report)
+    return run, _photos(run, paths, report)
 
 
 def _is_image(path: str) -> bool:
     return (mimetypes.guess_type(path)[0] or "").startswith("image/")
 
 
-def _photos(trained: Trained, paths: Sequence[str], report: Report) -> list[Described]:
+def _photos(run: Card, paths: Sequence[str], report: Report) -> list[Described]:
     photos = Photos(paths)
     photos.prepare(scenes := photos.annotations("all"))
+
+    from .trained import load_trained  # loads torch, which a bad file need not wait for
+
+    trained = load_trained(run)
     found = {
         file: Described(file, _regions(predictions, 2), trained.scene(predictions))
         for file, predictions in trained.predict(photos, scenes, report)
@@ -72,10 +76,16 @@ def _photos(trained: Trained, paths: Sequence[str], report: Report) -> list[Desc
 
 
 def _scans(
-    trained: Trained, paths: Sequence[str], up: str | None, scale: float | None, report: Report
+    run: Card, paths: Sequence[str], up: str | None, scale: float | None, report: Report
 ) -> Iterator[Described]:
-    run = trained.run
-    if trained.pipeline.first(Decoder) is None:
+    run.check_reads(images=False)
+    for path in paths:
+        check_header(Path(path))
+
+    from .trained import load_trained  # as above
+
+    trained = load_trained(run)
+    if not trained.describes:
         raise InputError(
             f"Run {run.id} ({run.method}) finds objects but does not describe them. Name a run "
             "with a decoder, as one of the method more."

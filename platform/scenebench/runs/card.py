@@ -36,6 +36,21 @@ class Card:
         names = cls.__dataclass_fields__.keys() - {"spec"}
         return cls(spec=spec, **{name: getattr(run, name) for name in names})
 
+    def check_reads(self, *, images: bool) -> None:
+        """Refuse a run that cannot take plain images, or else plain scans."""
+        if images and self.task == "scan-captioning":
+            raise InputError(
+                f"Run {self.id} was trained on 3D scans ({self.dataset}), and cannot read images. "
+                "Name a run that was trained on images; `platform runs` lists them."
+            )
+        if self.setting != "detected":
+            given = "the image" if images else "a scan's points"
+            raise InputError(
+                f"Run {self.id} is an oracle ({self.setting}): it was trained with annotated boxes "
+                f"and cannot find any in {given}. Name a run of the detected setting; "
+                "`platform runs` lists them."
+            )
+
     def write(self) -> None:
         facts = {name: value for name, value in asdict(self).items() if name != "folder"}
         facts["spec"] = _without_code(self.spec)

@@ -19,7 +19,7 @@ def open_named(name: str, **flags: Any) -> tuple[Dataset, DatasetOptions]:
 
         component = load_registry().find("dataset", name).component
         options, build = component.options, component.build
-    given = {
+    given: dict[str, Any] = {
         key: user_path(value) if isinstance(value, Path) else value
         for key, value in flags.items()
         if value is not None

@@ -17,7 +17,7 @@ from scenebench.data.images.survey import Survey
 from scenebench.records import Report, silent
 
 from .card import find_card
-from .trained import load_for_images
+from .trained import load_trained
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,9 @@ def label_scenes(
         raise InputError(f"{out} holds other than a model's labels, so it is kept. Name another.")
     dataset = VisualGenome(GenomeOptions(root=root))
     scenes = {s: dataset.annotations(s, report) for s, listed in dataset.sides.items() if listed}
-    trained = load_for_images(find_card(reference))
-    run = trained.run
+    run = find_card(reference)
+    run.check_reads(images=True)
+    trained = load_trained(run)
     if not any(isinstance(stage, SceneClassifier) for stage in trained.pipeline.stages.values()):
         raise InputError(
             f"Run {run.id} ({run.method}) predicts no scene. Name one that does, as of scene-cnn."

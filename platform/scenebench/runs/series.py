@@ -13,7 +13,6 @@ from scenebench.config import (
     refuse_idle,
     resolve,
     table_of,
-    variants,
 )
 from scenebench.engine import TrainOptions
 from scenebench.errors import InputError
@@ -41,7 +40,7 @@ class Request:
     plugin: str
     config: str
     overrides: Sequence[str]
-    sweeps: Sequence[str]
+    variants: Sequence[Variant]
     freeze: Sequence[str]
     seeds: int
     name: str | None
@@ -49,7 +48,7 @@ class Request:
 
 
 def plan_series(desk: Desk, request: Request, report: Report) -> list[Member]:
-    wanted = variants(request.config, request.overrides, request.sweeps)
+    wanted = request.variants
     if len(wanted) * request.seeds > MAX_RUNS:
         raise InputError(f"That makes over {MAX_RUNS:,} runs. Give fewer seeds or values.")
     # Every config is checked before any data is read.

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from scenebench.cluster.capacity import Wish
 from scenebench.cluster.orders import RETRIES, Order
+from scenebench.config import variants
 from scenebench.errors import InputError, RunError
 from scenebench.records import Report, silent
 from scenebench.store import UNDER_WAY, Origin, Run, check_name
@@ -63,6 +64,7 @@ def submit(
     if seeds is not None and not 1 <= seeds <= _MOST_SEEDS:
         raise InputError(f"--seeds {seeds} is not a number of runs. Give 1 to {_MOST_SEEDS}.")
     wish = Wish(cpus=cpus, gpus=gpus, workers=workers)
+    wanted = variants(str(config), overrides, sweeps)  # reads every file, before torch is loaded
     with venue_of(address, in_process=in_process, detach=detach) as venue:
         source = None if from_run is None else with_weights(venue.desk.store.find(from_run))
         terms = Order(work="", share=venue.share(wish), retries=retries, time_limit=time_limit)
@@ -73,7 +75,7 @@ def submit(
             plugin=str(plugin),
             config=str(config),
             overrides=overrides,
-            sweeps=sweeps,
+            variants=wanted,
             freeze=freeze,
             seeds=seeds or 1,
             name=name,

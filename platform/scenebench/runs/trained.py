@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from scenebench import engine
-from scenebench.api import Annotations, Dataset, InputError, Predictions
+from scenebench.api import Annotations, Dataset, Decoder, InputError, Predictions
 from scenebench.cluster.files import CHECKPOINTS
 from scenebench.config import reopen
 from scenebench.data.features import CHANNELS
@@ -19,9 +19,12 @@ _AT_A_TIME = 64  # scenes whose predictions are held in memory
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    run: Card
     pipeline: engine.Pipeline
     point_channels: tuple[str, ...]
+
+    @property
+    def describes(self) -> bool:
+        return self.pipeline.first(Decoder) is not None
 
     def predict(
         self, dataset: Dataset, scenes: Mapping[str, Annotations], report: Report = silent
@@ -43,15 +46,8 @@ class Trained:
 def load_trained(run: Card) -> Trained:
     """Needs no data set, word vectors or published weights: the checkpoint has it all.
 
-    Refuses a run that reads more than an image's pixels or a scan's points.
+    Refuses a run that reads camera frames, or point features that a PLY file lacks.
     """
-    given = "a scan's points" if run.task == "scan-captioning" else "the image"
-    if run.setting != "detected":
-        raise InputError(
-            f"Run {run.id} is an oracle ({run.setting}): it was trained with annotated boxes and "
-            f"cannot find any in {given}. Name a run of the detected setting; `platform runs` "
-            "lists them."
-        )
     checkpoint = engine.latest_checkpoint(run.folder / CHECKPOINTS)
     lacking = {name.partition(":")[0] for name in checkpoint.point_channels} - CHANNELS.keys()
     inputs = [f"{name} features" for name in sorted(lacking)]
@@ -71,13 +67,4 @@ def load_trained(run: Card) -> Trained:
             )
         checkpoint.load_into(name, stage)
     engine.keep_freed_memory()
-    return Trained(run, pipeline, checkpoint.point_channels)
-
-
-def load_for_images(run: Card) -> Trained:
-    if run.task == "scan-captioning":
-        raise InputError(
-            f"Run {run.id} was trained on 3D scans ({run.dataset}), and cannot read images. "
-            "Name a run that was trained on images; `platform runs` lists them."
-        )
-    return load_trained(run)
+    return Trained(pipeline, checkpoint.point_channels)
