@@ -1,6 +1,7 @@
 """The manual's examples work, and its links lead somewhere."""
 
 import re
+from collections import Counter
 from dataclasses import fields
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from scenebench.config import resolve
 from scenebench.config.resolving import SECTIONS
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCED = re.compile(r"^ *```.*?\n(.*?)^ *```", re.S | re.M)
 
 
 def block(page, language):
@@ -26,10 +29,26 @@ def test_every_config_key_is_documented():
     assert [name for name in names if f".{name}`" not in page] == []
 
 
-def test_links_lead_to_files():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+def anchors(page):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", page.read_text()), re.M)
+    slugs = Counter(re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings)
+    return {f"{slug}-{n}" if n else slug for slug, count in slugs.items() for n in range(count)}
+
+
+def test_links_lead_to_files_and_headings():
     links = [
-        (p, link) for p in pages for link in re.findall(r"\]\((?!http)([^)#]+)", p.read_text())
+        (page.name, page.parent / (file or page.name), anchor)
+        for page in PAGES
+        for file, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", FENCED.sub("", page.read_text())
+        )
     ]
-    assert len(links) > 10
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    assert sum(bool(anchor) for *_, anchor in links) > 10
+    assert [link for link in links if not link[1].exists()] == []
+    assert [link for link in links if link[2] and link[2] not in anchors(link[1])] == []
+
+
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text().partition("## Pages")[2]
+    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in table] == []

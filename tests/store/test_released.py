@@ -12,7 +12,7 @@ import pytest
 import scenebench
 from scenebench.errors import InputError
 from scenebench.metrics import read_predictions
-from scenebench.store import database, open_store, tables
+from scenebench.store import open_store, tables
 from tests.cli.conftest import platform  # noqa: F401
 from tests.store.keep_release import FOLDER
 
@@ -51,6 +51,7 @@ def test_every_run_shows_as_it_did(released, platform):  # noqa: F811
 def test_checkpoints_give_the_stored_predictions_and_scores(released):
     with open_store() as store:
         runs = store.runs()
+    captions = []
     for old in runs:
         new = scenebench.evaluate(old.id, in_process=True)
         assert new.evaluation_fingerprint == old.evaluation_fingerprint
@@ -62,13 +63,14 @@ def test_checkpoints_give_the_stored_predictions_and_scores(released):
             for scene, regions in then.items():
                 assert now[scene].captions == regions.captions
                 np.testing.assert_allclose(now[scene].boxes, regions.boxes, atol=1e-4)
+                captions += regions.captions
+    assert any(captions)
 
 
 @pytest.fixture
-def outdated(home, monkeypatch):
+def outdated(home):
     """The first release's store, under a release that has a newer schema."""
     shutil.unpack_archive(FOLDER / "schema-1.tar.xz", home, filter="data")
-    monkeypatch.setattr(database, "REVISION", max(2, tables.REVISION))
     return home / "store.sqlite"
 
 
