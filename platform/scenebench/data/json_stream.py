@@ -9,7 +9,7 @@ from typing import Any, TextIO
 # Of one value. They bound what parsing it can cost, whatever the rest of the file holds.
 MAX_CHARACTERS = 1 << 25
 MAX_PARTS = 1_500_000  # numbers, strings, lists and objects within it
-MAX_OBJECTS = 100_000
+MAX_OBJECTS = 50_000  # five for each of the 10,000 predictions that a scene may have
 
 _CHUNK = 1 << 21  # characters read at a time
 _LONGEST_WORD = 16  # a cut through `-Infinity` or an escape shows this far before the cut
