@@ -39,7 +39,7 @@ def decoded(monkeypatch):
     counts, forward = Counter(), MutualLstm.forward
 
     def counting(self, batch, *inputs):
-        counts.update(batch.ids)
+        counts.update(i for i in batch.ids if i != "made-up")  # on which planning checks widths
         return forward(self, batch, *inputs)
 
     monkeypatch.setattr(MutualLstm, "forward", counting)
