@@ -1,6 +1,5 @@
 """The desk of a head, which has an owner behind it."""
 
-import secrets
 import threading
 import time
 from collections import deque
@@ -31,9 +30,11 @@ class Cluster:
 
 
 class Head(Desk):
-    def __init__(self, store: Store, place: Place, name: str, *, elastic: bool = False) -> None:
+    def __init__(
+        self, store: Store, place: Place, name: str, term: str, *, elastic: bool = False
+    ) -> None:
         super().__init__(store)
-        self._name, self._elastic, self._term = name, elastic, secrets.token_hex(8)
+        self._name, self._elastic, self._term = name, elastic, term
         self.link = Owner(store, name, place, self._notify)
         self._news: deque[tuple[int, str, Progress | str]] = deque(maxlen=2000)
         self._numbers = count(time.time_ns())  # a later head's news follows this one's
@@ -77,6 +78,7 @@ class Head(Desk):
     # What the supervisors of the nodes call.
 
     def term(self) -> str:
+        """New with each start of Ray's head. Its nodes stay when only this owner starts again."""
         return self._term
 
     def drain(self, node_key: str | None) -> bool:
@@ -108,6 +110,6 @@ def await_store() -> None:
 def open_head(place: Place, settings: Settings) -> Iterator[Head]:
     """What the actor does."""
     with open_store() as store:
-        head = Head(store, place, settings.owner, elastic=settings.options.elastic)
+        head = Head(store, place, settings.owner, settings.key, elastic=settings.options.elastic)
         with head.link.working():
             yield head
