@@ -170,8 +170,9 @@ def test_the_queue_survives_down_and_a_killed_head_and_spends_no_retry(
         return [psutil.Process(machine.pid), *followers(machine.pid)]
 
     started = up()
-    running, waiting = carry(partial(count, gate=tmp_path / "gate"), succeed, detach=True)
+    (running,) = carry(partial(count, gate=tmp_path / "gate"), detach=True)
     wait_until(lambda: now(running).step)
+    (waiting,) = carry(succeed, detach=True)  # only now: Ray may start either of two first
     assert "was up already" in machine.run("cluster", "up").stderr
     assert machine.run("cluster", "down").returncode == 0
     assert not any(map(alive, started))

@@ -2,7 +2,6 @@ import gc
 import sys
 from dataclasses import replace
 
-import psutil
 import pytest
 import torch
 
@@ -11,18 +10,21 @@ from scenebench.engine.loading import TrainingSteps
 from tests.engine.toys import VOCABULARY, Flags, flags
 
 
-def private_bytes():
-    return psutil.Process().memory_full_info().uss
+def copied_bytes():
+    """By page faults: a process's private memory also grows when its parent writes."""
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt * resource.getpagesize()
 
 
 class Measured(Flags):
     """Names each sample by the memory that a collection of garbage made its process copy."""
 
     def sample(self, scene_id, annotations, rng, *, augment):
-        before = private_bytes()
+        before = copied_bytes()
         gc.collect()
         sample = super().sample(scene_id, annotations, rng, augment=augment)
-        return replace(sample, id=str(private_bytes() - before))
+        return replace(sample, id=str(copied_bytes() - before))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="loaders are forked on Linux alone")

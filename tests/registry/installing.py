@@ -1,3 +1,4 @@
+import os
 import sys
 from contextlib import contextmanager
 
@@ -21,5 +22,6 @@ def installed(folder, **sources):
         use_snapshots(())
         sys.path.remove(str(folder))
         load_registry.cache_clear()
-        for name in sources:
-            sys.modules.pop(name, None)
+        for name, module in list(sys.modules.items()):
+            if (vars(module).get("__file__") or "").startswith(f"{folder}{os.sep}"):
+                del sys.modules[name]
