@@ -26,7 +26,7 @@ test-tools:
 	tests/install-tools.sh
 
 test: $(VENV)/.developing test-tools
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 # Faults, Slurm and reboots on test hosts, as root. Plain pytest does not collect these.
 test-cluster: $(VENV)/.developing
