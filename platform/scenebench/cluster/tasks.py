@@ -29,7 +29,8 @@ class _Owner:
     def __getattr__(self, name: str) -> Any:
         def call(*arguments: object) -> Any:
             try:
-                return ray.get(self._actor.call.remote(name, *arguments))
+                # Not ray.get, which lends this run's CPUs to another run while it waits.
+                return self._actor.call.remote(name, *arguments).future().result()
             except RayTaskError:  # the method's own
                 raise
             except RayError as error:
