@@ -1,4 +1,5 @@
 import gc
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -27,15 +28,20 @@ class Measured(Flags):
         return replace(sample, id=str(copied_bytes() - before))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="loaders are forked on Linux alone")
-@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
-def test_a_loader_makes_no_copy_of_annotations_that_are_python_objects():
+def copied_by_a_loader():
     dataset = Measured()
     dataset.others = [api.Description(i, "", "", ()) for i in range(400_000)]  # over 30 MB
     scenes = engine.Scenes(dataset, flags("train").annotations)
     options = engine.TrainOptions(steps=1, batch_size=1, loaders=1)
     (step,) = TrainingSteps(scenes, VOCABULARY, options, 0).load(torch.device("cpu"))
-    assert int(step.batch.ids[0]) < 5e6
+    return step.batch.ids[0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="loaders are forked on Linux alone")
+def test_a_loader_makes_no_copy_of_annotations_that_are_python_objects():
+    # In a new process: what earlier tests left in this one would be counted too.
+    script = "from tests.engine.test_loading import *; print(copied_by_a_loader())"
+    assert int(subprocess.check_output([sys.executable, "-c", script])) < 5e6
 
 
 @pytest.mark.parametrize("ranks", [2, 3, 5])

@@ -125,6 +125,7 @@ def test_the_ranking_filters_downloads_and_comes_back_from_a_link(tab):
     expect(names(tab)).to_have_text([re.compile("depth/")] * 2)
     expect(column(tab, "Ranking", 3)).to_have_text([re.compile("±")] * 2)
     choose(tab, "Protocol", "strict")
+    expect(tab).to_have_url(re.compile("protocol=strict"))
     tab.get_by_label("Name or id").fill("layers=2")
     tab.keyboard.press("Enter")
     expect(names(tab)).to_have_text([DEPTHS[1]])
