@@ -18,6 +18,9 @@ _HEADER = """\
 """
 # The launcher exports this as 1, which would leave each node one CPU.
 _ALL_CPUS = "unset OMP_NUM_THREADS"
+# On Ray 2.61, version 2 of the autoscaler leaves one of the listed workers out. Version 1 gives a
+# host up for good once it has failed to reach it, by default after 15 minutes: here after a year.
+_AUTOSCALER = "RAY_enable_autoscaler_v2=0 AUTOSCALER_NODE_START_WAIT_S=31536000"
 
 
 def launcher_config(
@@ -48,8 +51,7 @@ def launcher_config(
         "head_start_ray_commands": [
             # The launcher warns that nothing will start unless one command has these words.
             "echo 'platform cluster up runs ray start with --autoscaling-config'",
-            # On Ray 2.61, version 2 of the autoscaler leaves one of the listed workers out.
-            f"{_ALL_CPUS}; RAY_enable_autoscaler_v2=0 {cluster} up --host {head} --port {port} "
+            f"{_ALL_CPUS}; {_AUTOSCALER} {cluster} up --host {head} --port {port} "
             f"{node} --autoscaling-config ~/ray_bootstrap_config.yaml",
         ],
         "worker_start_ray_commands": [f"{_ALL_CPUS}; {cluster} join {head}:{port} {node}"],
