@@ -8,7 +8,7 @@ from scenebench.cli.printing import print_run, run_json
 from scenebench.records import Progress, ProtocolResult, Score
 from scenebench.runs.watching import RunsFailed
 from scenebench.store import open_store
-from tests.store.samples import USAGE, finished, new_run, seed_group
+from tests.store.samples import USAGE, finished, new_run, queued, seed_group
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_the_listing_of_all_runs_agrees_with_each_runs_own_line(platform, store)
 def test_runs_shows_intervals_spreads_progress_and_marks(platform, store):
     finished(store, synthetic=True)
     seed_group(store, [10.0, 30.0, 20.0, None])
-    (running,) = store.queue([new_run()])
+    (running,) = queued(store, [new_run()])
     store.start(running.id, 1)
     store.advance(running.id, 1, [Progress("training", 3, 8)])
 

@@ -24,6 +24,7 @@ from tests.metrics.scenes import (
     write_json,
     write_rooms,
 )
+from tests.store.samples import queued
 
 FIRST = next(iter(ROOMS))
 WORSE = (TEXTS[0], "a table", TEXTS[2], TEXTS[3])
@@ -48,7 +49,7 @@ def make_group(name, runs):
     facts = {field.name: getattr(runs[0], field.name) for field in fields(Facts)}
     with open_store() as store:
         seeds = [NewRun(**facts | {"name": name, "seed": seed}) for seed in range(len(runs))]
-        for seed, run in zip(store.queue(seeds), runs, strict=True):
+        for seed, run in zip(queued(store, seeds), runs, strict=True):
             store.start(seed.id, 1)
             store.finish(seed.id, 1, store.results(run.id), Usage(1, 1))
 

@@ -21,7 +21,7 @@ from scenebench.runs.compare import compare
 from scenebench.store import open_store
 from tests.leaderboard.filling import CAPTION, NAME
 from tests.leaderboard.serving import board
-from tests.store.samples import finished, new_run
+from tests.store.samples import finished, new_run, queued
 
 DEPTHS = "depth/slgc.layers=1", "depth/slgc.layers=2"
 
@@ -264,7 +264,7 @@ def test_the_board_follows_its_store_without_a_restart(page, home):
             )
             page.get_by_role("link", name="Queue").click()
             expect(page.get_by_text("0 running, 0 waiting")).to_be_visible()
-            first, _ = store.queue([new_run(name=NAME, seed=seed) for seed in (0, 1)])
+            first, _ = queued(store, [new_run(name=NAME, seed=seed) for seed in (0, 1)])
             store.start(first.id, 1)
             store.advance(first.id, 1, [Progress("training", 3, 12)])
             expect(column(page, "Queue", 5)).to_have_text(["training 3 of 12", ""])

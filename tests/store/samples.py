@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from scenebench.records import ProtocolResult, Score
-from scenebench.store import NewRun, Usage
+from scenebench.store import Entry, NewRun, Usage, new_id
 
 USAGE = Usage(wall_seconds=1.5, peak_memory=5_000_000_000)
 
@@ -43,9 +43,17 @@ def finished(store, cider=40.0, **changes):
     return store.record(new_run(**changes), results(cider), USAGE, Path.touch)
 
 
+def queued(store, new_runs):
+    """Store runs as waiting, with no owner. Several form a group."""
+    group = new_id() if len(new_runs) > 1 else None
+    entries = [Entry(id=new_id(), run=new, group=group) for new in new_runs]
+    store.enqueue(entries)
+    return store.these([entry.id for entry in entries])
+
+
 def seed_group(store, ciders, **changes):
     """A run for each value, which fails where the value is None."""
-    runs = store.queue([new_run(seed=seed, **changes) for seed in range(len(ciders))])
+    runs = queued(store, [new_run(seed=seed, **changes) for seed in range(len(ciders))])
     for run, cider in zip(runs, ciders, strict=True):
         store.start(run.id, 1)
         if cider is None:

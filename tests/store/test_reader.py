@@ -7,7 +7,7 @@ from sqlalchemy import event, update
 from scenebench.errors import InputError
 from scenebench.records import ProtocolResult, Score
 from scenebench.store import Spread, tables, writer
-from tests.store.samples import USAGE, finished, new_run, seed_group
+from tests.store.samples import USAGE, finished, new_run, queued, seed_group
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_a_group_is_found_whole_and_sums_up_its_finished_runs(store):
 
 def test_a_stale_heartbeat_reads_as_interrupted_until_the_next_one(store):
     finished(store)
-    running, waiting = store.queue([new_run(), new_run()])
+    running, waiting = queued(store, [new_run(), new_run()])
     store.start(running.id, 1)
     with store._database.transaction() as connection:
         long_ago = datetime.now(UTC) - timedelta(minutes=1)

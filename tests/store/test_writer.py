@@ -8,7 +8,7 @@ import pytest
 from scenebench.errors import InputError
 from scenebench.records import Progress
 from scenebench.store import Details
-from tests.store.samples import USAGE, finished, new_run, results
+from tests.store.samples import USAGE, finished, new_run, queued, results
 
 
 def test_a_run_comes_back_as_it_was_stored(store):
@@ -38,7 +38,7 @@ def unstorable():
 
 
 def test_a_failed_final_write_leaves_neither_scores_nor_a_finished_run(store):
-    (run,) = store.queue([new_run()])
+    (run,) = queued(store, [new_run()])
     store.start(run.id, 1)
     with pytest.raises(ValueError, match="pickle"):
         store.finish(run.id, 1, unstorable(), USAGE)
@@ -54,7 +54,7 @@ def test_a_failed_record_leaves_neither_a_run_nor_a_folder(store, home):
 
 
 def test_a_stale_attempt_changes_nothing(store):
-    (run,) = store.queue([new_run()])
+    (run,) = queued(store, [new_run()])
     assert [store.start(run.id, attempt) for attempt in (1, 1, 2)] == [True, False, True]
     before = store.find(run.id)
 
@@ -73,7 +73,7 @@ def test_a_finished_run_stays_finished(store):
 
 
 def test_progress_keeps_the_last_place_and_the_newest_point_of_each_step(store):
-    (run,) = store.queue([new_run()])
+    (run,) = queued(store, [new_run()])
     store.start(run.id, 1)
     points = [Progress("training", step, 20, {"caption": step / 2}) for step in (2, 10)]
     store.advance(run.id, 1, [Progress("training", 10, 20, {"caption": 99.0})])
@@ -85,7 +85,7 @@ def test_progress_keeps_the_last_place_and_the_newest_point_of_each_step(store):
 
 
 def test_any_error_text_can_be_stored(store):
-    (run,) = store.queue([new_run()])
+    (run,) = queued(store, [new_run()])
     store.stop(run.id, 0, "failed", "a\0b\udcff")
     assert store.find(run.id).error == "a\\0b\\udcff"
 

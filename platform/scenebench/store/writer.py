@@ -33,13 +33,6 @@ def check_name(name: str | None) -> None:
 
 
 class Store(Ledger):
-    def queue(self, new_runs: Sequence[NewRun]) -> list[Run]:
-        """Store runs as waiting, with no owner. Several form a group."""
-        group = new_id() if len(new_runs) > 1 else None
-        entries = [Entry(id=new_id(), run=new, group=group) for new in new_runs]
-        self.enqueue(entries)
-        return self.these([entry.id for entry in entries])
-
     def enqueue(
         self, entries: Sequence[Entry], owner: str | None = None, durable: bool = False
     ) -> None:
