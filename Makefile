@@ -25,8 +25,9 @@ demo: install
 test-tools:
 	tests/install-tools.sh
 
+# Three processes keep two cores busy, since many tests wait for servers.
 test: $(VENV)/.developing test-tools
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile
 
 # Faults, Slurm and reboots on test hosts, as root. Plain pytest does not collect these.
 test-cluster: $(VENV)/.developing
